@@ -2,15 +2,19 @@ package runtime
 
 import (
 	"context"
+	"crypto/rand"
 	"encoding/json"
 	"io"
 	"net"
 	"net/http"
+	"strings"
 )
 
 // Call is one execution of a tool. It has a Module, a Command or both; a sandbox runs the Module
 // when there is one. Sandboxes do not change a Call.
 type Call struct {
+	// ID ties the call to its brokered requests in the audit log. See [NewID].
+	ID string
 	// Tool names the tool in messages and in the audit log.
 	Tool string
 
@@ -44,6 +48,9 @@ type Call struct {
 	// Progress, when set, receives the tool's reports. The message is untrusted text.
 	Progress func(done, total int64, message string)
 }
+
+// NewID returns a value for [Call.ID].
+func NewID() string { return strings.ToLower(rand.Text()) }
 
 // Origin returns the least trusted origin among the call's inputs. A call is internal only when it
 // reads at least one file or folder, all of them internal, and has no inline content.
