@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/http"
 	"strings"
+
+	"github.com/cordon/cordon/guest/wire"
 )
 
 // Call is one execution of a tool. It has a Module, a Command or both; a sandbox runs the Module
@@ -42,11 +44,19 @@ type Call struct {
 	Tier Tier
 	// EscalateOnMemory moves a Module that runs out of Wasm memory to the Command, one tier up.
 	EscalateOnMemory bool
+	// Escalation is set on a call that takes over from one on a lower tier.
+	Escalation Escalation
 
 	// Limits bounds the call. The dispatcher fills the zero fields with its defaults.
 	Limits Limits
 	// Progress, when set, receives the tool's reports. The message is untrusted text.
 	Progress func(done, total int64, message string)
+}
+
+// Escalation says which tier a call moved up from, and why.
+type Escalation struct {
+	From   Tier
+	Reason string
 }
 
 // NewID returns a value for [Call.ID].
@@ -55,7 +65,7 @@ func NewID() string { return strings.ToLower(rand.Text()) }
 // Origin returns the least trusted origin among the call's inputs. A call is internal only when it
 // reads at least one file or folder, all of them internal, and has no inline content.
 func (c *Call) Origin() Origin {
-	if c.RunsCode {
+	if c.RunsCode || c.Command != nil && c.Command.Language != "" {
 		return Code
 	}
 	origin, inputs := Internal, len(c.Files)
@@ -71,10 +81,44 @@ func (c *Call) Origin() Origin {
 			origin = max(origin, External)
 		}
 	}
-	if inputs == 0 {
+	if inputs == 0 || c.Module != nil && c.Module.Stdin != nil {
 		return max(origin, External)
 	}
 	return origin
+}
+
+// forms returns the tiers that can run the call as it stands.
+func (c *Call) forms() []Tier {
+	switch {
+	case c.Module != nil:
+		return []Tier{Wasm, Container, GVisor, MicroVM}
+	case len(c.Command.Mounts) > 0:
+		return []Tier{Container, GVisor}
+	}
+	return []Tier{Container, GVisor, MicroVM}
+}
+
+// check refuses a call that no tier should see.
+func (c *Call) check() error {
+	if c.Module == nil && c.Command == nil {
+		return Errorf(ErrInvalidInput, "%s has neither a module nor a command", c.Tool)
+	}
+	var size Size
+	for _, file := range c.Files {
+		if err := wire.CheckName(file.Name); err != nil {
+			return Errorf(ErrInvalidInput, "%w", err)
+		}
+		size += Size(len(file.Data))
+	}
+	if size > c.Limits.Input {
+		return InputError("the input", c.Limits.Input)
+	}
+	return nil
+}
+
+// InputError reports something larger than [Limits.Input].
+func InputError(what string, limit Size) error {
+	return Errorf(ErrLimitExceeded, "%s is larger than %s: send less, or raise limits.input", what, limit)
 }
 
 // File is a file that enters or leaves a sandbox.
