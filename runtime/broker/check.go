@@ -1,0 +1,90 @@
+package broker
+
+import (
+	"fmt"
+	"net/http"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/broker/internal/target"
+)
+
+// refusal is the broker's own no, as opposed to a failure upstream.
+type refusal struct {
+	code   runtime.ErrorCode
+	reason string
+	// needs is the grant that would allow the request.
+	needs *Grant
+}
+
+func (r *refusal) Error() string { return r.reason }
+
+func refusef(code runtime.ErrorCode, format string, args ...any) *refusal {
+	return &refusal{code: code, reason: fmt.Sprintf(format, args...)}
+}
+
+// overrides are the headers with which servers let a request claim another method, path or host.
+var overrides = []string{
+	"x-http-method-override", "x-http-method", "x-method-override",
+	"x-original-method", "x-forwarded-method",
+	"x-original-url", "x-original-uri", "x-rewrite-url", "x-forwarded-uri", "x-forwarded-prefix",
+	"x-forwarded-host", "x-forwarded-server", "x-original-host", "x-http-host-override", "x-host", "forwarded",
+}
+
+// normalise returns the request's target, or why no grant could allow it.
+func normalise(request *http.Request) (*target.Target, error) {
+	t, err := target.Parse(request.URL)
+	if err != nil {
+		return nil, refusef(runtime.ErrDenied, "%v", err)
+	}
+	if request.Host != "" && request.Host != request.URL.Host {
+		if claimed, err := target.ParseEndpoint(t.Scheme, request.Host); err != nil || claimed != t.Endpoint {
+			return t, refusef(runtime.ErrDenied, "its Host header, %.100q, names another host than it connects to", request.Host)
+		}
+	}
+	if !slices.Contains(grantable, request.Method) {
+		return t, refusef(runtime.ErrDenied, "no grant can allow this method")
+	}
+	for name, values := range request.Header {
+		// CGI and its heirs read an underscore as a hyphen.
+		switch name = strings.ReplaceAll(strings.ToLower(name), "_", "-"); {
+		case slices.Contains(overrides, name):
+			return t, refusef(runtime.ErrDenied, "the header %s could override its method, path or host: leave it out", name)
+		case name == "upgrade" && !slices.Equal(values, []string{"h2c"}):
+			return t, refusef(runtime.ErrDenied, "the broker carries no WebSocket or other upgraded connection")
+		}
+	}
+	for pair := range strings.FieldsFuncSeq(t.Query, func(r rune) bool { return r == '&' || r == ';' }) {
+		// PHP reads ".method" as "_method", and Google's APIs take the header as a parameter.
+		key := strings.ToLower(strings.TrimLeft(queryKey(pair), " $"))
+		if key == "_method" || key == ".method" || key == "httpmethod" || slices.Contains(overrides[:3], key) {
+			return t, refusef(runtime.ErrDenied, "the query parameter %s could override its method: leave it out", key)
+		}
+	}
+	return t, nil
+}
+
+// choose returns the first rule that allows a request, and charges the request to it.
+func (s *Session) choose(request *http.Request, t *target.Target) (*rule, error) {
+	var nearest error
+	for i := range s.rules {
+		r := &s.rules[i]
+		switch {
+		case !r.covers(request.Method, t):
+		case t.EncodedSlash && !r.encodedSlashes:
+			nearest = refusef(runtime.ErrDenied, "its path has an encoded slash. To allow it, add encoded_slashes = true to the grant %q", r.grant.label())
+		case r.grant.Secret != "" && writes(request.Method) && s.origin != runtime.Internal && !r.grant.AllowUntrustedWrites:
+			nearest = refusef(runtime.ErrDenied, "a call of origin %s may not write with the secret %q. To allow it, add allow_untrusted_writes = true to the grant %q",
+				s.origin, r.grant.Secret, r.grant.label())
+		default:
+			if nearest = r.budget.take(request.ContentLength); nearest == nil {
+				return r, nil
+			}
+		}
+	}
+	if nearest == nil {
+		return nil, &refusal{runtime.ErrDenied, "no grant allows it", suggest(request.Method, t)}
+	}
+	return nil, nearest
+}
