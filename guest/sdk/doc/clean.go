@@ -1,0 +1,128 @@
+package doc
+
+import (
+	"bytes"
+	"unicode/utf8"
+)
+
+// The classes of a byte.
+const (
+	// suspect bytes are controls, and the bytes of characters beyond ASCII.
+	suspect = 1 << iota
+	// markup bytes can be Markdown in the middle of a line.
+	markup
+	// opener bytes can start a Markdown block.
+	opener
+)
+
+var class = func() (table [256]uint8) {
+	for c := range table {
+		if c < ' ' && c != '\t' && c != '\n' || c >= 0x7f {
+			table[c] = suspect
+		}
+	}
+	for _, c := range "\\*_~`[]<&|\n" {
+		table[c] |= markup
+	}
+	for _, c := range "#>-+*_=~`<[|:0123456789" {
+		table[c] |= opener
+	}
+	return table
+}()
+
+// clean appends text as valid UTF-8, with "\n" for each kind of line end and no invisible characters.
+func (w *Writer) clean(dst, text []byte) []byte {
+	kept, last := 0, w.last
+	for i := 0; i < len(text); {
+		c := text[i]
+		if class[c]&suspect == 0 {
+			last = rune(c)
+			i++
+			continue
+		}
+		if size := ordinary(text, i); size > 0 {
+			last = 'é' // Any visible character beyond ASCII will do.
+			i += size
+			continue
+		}
+		r, size := utf8.DecodeRune(text[i:])
+		replacement := ""
+		switch {
+		case r == '\r' && i+1 < len(text) && text[i+1] == '\n':
+		case r == '\r' || r == '\v' || r == '\f' || r == 0x85 || r == 0x2028 || r == 0x2029:
+			replacement, last = "\n", '\n'
+		case r == utf8.RuneError && size == 1:
+			replacement, last = "\uFFFD", r
+		case r < 0xA0:
+			w.Omit("control characters")
+		case r == 0xAD || r == 0xFEFF && i == 0: // A soft hyphen or a byte order mark is not text.
+		case !w.includeHidden && invisible(r, last):
+			w.invisible++
+		default:
+			if r == blackFlag {
+				size += flagTags(text[i+size:])
+			}
+			last = r
+			i += size
+			continue
+		}
+		dst = append(append(dst, text[kept:i]...), replacement...)
+		i += size
+		kept = i
+	}
+	w.last = last
+	return append(dst, text[kept:]...)
+}
+
+// ordinary returns the size of the character at text[i] if it is valid and lies in a range with
+// nothing invisible, or else 0. It is small enough to inline, which spares most scripts any call.
+func ordinary(text []byte, i int) int {
+	c := text[i]
+	if c-0xC3 <= 0xDF-0xC3 && i+1 < len(text) && text[i+1]&0xC0 == 0x80 && c != 0xCD && c != 0xD8 {
+		return 2
+	}
+	if c-0xE4 <= 0xEC-0xE4 && i+2 < len(text) && text[i+1]&0xC0 == 0x80 && text[i+2]&0xC0 == 0x80 {
+		return 3
+	}
+	return 0
+}
+
+// invisible reports whether r shows nothing and does nothing for the text after the character last.
+// Joiners, direction marks and variation selectors have a job beside a visible character; runs of
+// them only carry data.
+func invisible(r, last rune) bool {
+	switch {
+	case r == 0x200C || r == 0x200D:
+		return last < utf8.RuneSelf || modifier(last) && last != 0xFE0F
+	case r == 0xFE0E || r == 0xFE0F: // These also follow the digit of a keycap.
+		return modifier(last) || last < utf8.RuneSelf && last != '#' && last != '*' && (last < '0' || last > '9')
+	case modifier(r):
+		return last < utf8.RuneSelf || modifier(last)
+	}
+	return r == 0x200B || r == 0xFEFF || r == 0x3164 || r == 0xFFA0 ||
+		r >= 0x202A && r <= 0x202E || r >= 0x2060 && r <= 0x206F || r >= 0xFFF9 && r <= 0xFFFB ||
+		r >= 0x1D173 && r <= 0x1D17A || r >= 0xE0000 && r <= 0xE0FFF
+}
+
+func modifier(r rune) bool {
+	return r >= 0x200C && r <= 0x200F || r == 0x034F || r == 0x061C || r >= 0x180B && r <= 0x180F ||
+		r >= 0xFE00 && r <= 0xFE0F || r >= 0xE0100 && r <= 0xE01EF
+}
+
+const blackFlag = 0x1F3F4
+
+// flags are the only tag sequences that show: those of England, Scotland and Wales.
+var flags = [...][]byte{
+	[]byte("\U000E0067\U000E0062\U000E0065\U000E006E\U000E0067\U000E007F"),
+	[]byte("\U000E0067\U000E0062\U000E0073\U000E0063\U000E0074\U000E007F"),
+	[]byte("\U000E0067\U000E0062\U000E0077\U000E006C\U000E0073\U000E007F"),
+}
+
+func flagTags(text []byte) int {
+	for _, tags := range flags {
+		if bytes.HasPrefix(text, tags) {
+			return len(tags)
+		}
+	}
+	return 0
+}
