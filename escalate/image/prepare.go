@@ -1,0 +1,240 @@
+package image
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	goruntime "runtime"
+	"strings"
+	"time"
+
+	"github.com/cordon/cordon/internal/filelock"
+	"github.com/cordon/cordon/runtime"
+)
+
+// Prepare builds the image, unless the store has it from the same source, and reports its steps to
+// progress, which may be nil. An interrupted build leaves the store as it was, and of two at once
+// the second waits for the first.
+func (s *Store) Prepare(ctx context.Context, name string, progress io.Writer) (*Image, error) {
+	return s.prepare(ctx, name, false, progress)
+}
+
+// Rebuild is [Store.Prepare] for an image that may be there already. It picks up a moved tag and
+// updated packages. Running sandboxes keep the old files.
+func (s *Store) Rebuild(ctx context.Context, name string, progress io.Writer) (*Image, error) {
+	return s.prepare(ctx, name, true, progress)
+}
+
+func (s *Store) prepareEmpty() (*Image, error) {
+	image, err := s.prepare(context.Background(), Empty, false, nil)
+	if err != nil {
+		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "%w: set XDG_DATA_HOME to a folder that Cordon can write to", err)
+	}
+	return image, nil
+}
+
+func (s *Store) prepare(ctx context.Context, name string, again bool, progress io.Writer) (*Image, error) {
+	if goruntime.GOOS != "linux" {
+		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "images are for the tiers that need Linux")
+	}
+	plan, err := s.recipe(name)
+	if err != nil {
+		return nil, err
+	}
+	report := &reporter{name: name, out: progress}
+	if err := s.ensure(ctx, name, plan, again, report); err != nil {
+		if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		return nil, fmt.Errorf("preparing the image %q: %w", name, err)
+	}
+	return s.load(name)
+}
+
+func (s *Store) ensure(ctx context.Context, name string, plan recipe, again bool, report *reporter) error {
+	// A build holds files that are setuid or writable by all, until seal has been over them.
+	for folder, mode := range map[string]fs.FileMode{"names": 0o755, "content": 0o755, "build": 0o700} {
+		if err := os.MkdirAll(s.dir, 0o755); err != nil {
+			return err
+		}
+		if err := os.MkdirAll(filepath.Join(s.dir, folder), mode); err != nil {
+			return err
+		}
+	}
+	work := filepath.Join(s.dir, "build", "image-"+name)
+	lock, err := filelock.Wait(ctx, filepath.Join(s.dir, "build", "lock-"+name), func() { report.step("waiting for another `cordon setup`") })
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if err := removeTree(work); err != nil {
+		return err
+	}
+	if !again && s.current(name) {
+		report.step("up to date")
+		return s.publish(ctx, nil)
+	}
+	defer func() { _ = removeTree(work) }()
+
+	started := time.Now()
+	content := filepath.Join(work, "content")
+	root := filepath.Join(content, "root")
+	if err := os.MkdirAll(root, 0o755); err != nil {
+		return err
+	}
+	var env []string
+	switch {
+	case plan.Ref != "":
+		env, err = pull(ctx, plan.Ref, root, report)
+	case plan.Archive != "":
+		env, err = loadArchive(ctx, plan.Archive, work, root, report)
+	case len(plan.Packages) > 0:
+		env, err = s.installPackages(ctx, plan, root, report)
+	}
+	if err != nil {
+		return err
+	}
+	report.step("writing the disk")
+	rec := record{Env: environment(env), Source: plan.Source, Recipe: plan.hash()}
+	if rec.Digest, err = seal(ctx, root, filepath.Join(content, "root.ext4"), rec.Env); err != nil {
+		return err
+	}
+	if err := os.WriteFile(filepath.Join(content, "in-use"), nil, 0o644); err != nil {
+		return err
+	}
+	if name != Empty {
+		flush(content)
+	}
+	if err := s.publish(ctx, func() error { return s.install(name, rec, work) }); err != nil {
+		return err
+	}
+	report.step("ready in %s", time.Since(started).Round(time.Second))
+	return nil
+}
+
+func (s *Store) recipe(name string) (recipe, error) {
+	source, configured := s.sources[name]
+	if !configured {
+		if plan, ok := builtins[name]; ok {
+			return plan, nil
+		}
+		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput,
+			"there is no image %q: add [images.%s] to the configuration, with ref, archive or packages", name, name)
+	}
+	if err := errors.Join(CheckName(name), source.Check()); err != nil {
+		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput, "images.%s: %w", name, err)
+	}
+	plan := recipe{Source: source}
+	if source.Archive != "" {
+		for _, path := range []string{source.Archive, filepath.Join(source.Archive, "index.json")} {
+			if info, err := os.Stat(path); err == nil {
+				plan.Stamp = fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+			}
+		}
+	}
+	return plan, nil
+}
+
+func (r recipe) hash() string {
+	data, _ := json.Marshal(r) // Strings always encode.
+	return fmt.Sprintf("%x", sha256.Sum256(data))
+}
+
+// current reports whether the store has the image as it would be built now.
+func (s *Store) current(name string) bool {
+	plan, err := s.recipe(name)
+	if err != nil {
+		return false
+	}
+	rec, err := s.readRecord(name)
+	if err != nil || complete(s.contentDir(rec.Digest)) != nil {
+		return false
+	}
+	// An archive may be deleted once it has been loaded.
+	archiveGone := plan.Archive != "" && plan.Stamp == "" && plan.equal(rec.Source)
+	return rec.Recipe == plan.hash() || archiveGone
+}
+
+// publish runs change, if there is one, and then prunes. One lock covers both, so that content is
+// never pruned between its arrival and its record's.
+func (s *Store) publish(ctx context.Context, change func() error) error {
+	lock, err := filelock.Wait(ctx, filepath.Join(s.dir, "build", "publish"), nil)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if change != nil {
+		if err := change(); err != nil {
+			return err
+		}
+	}
+	s.prune()
+	return nil
+}
+
+func (s *Store) install(name string, rec record, work string) error {
+	if dir := s.contentDir(rec.Digest); complete(dir) != nil {
+		if err := removeTree(dir); err != nil {
+			return err
+		}
+		if err := os.Rename(filepath.Join(work, "content"), dir); err != nil {
+			return err
+		}
+	}
+	data, err := json.MarshalIndent(rec, "", "  ")
+	if err != nil {
+		return err
+	}
+	draft := filepath.Join(work, "record.json")
+	if err := os.WriteFile(draft, append(data, '\n'), 0o600); err != nil {
+		return err
+	}
+	return os.Rename(draft, s.recordPath(name))
+}
+
+// prune removes content that has no name and no user. What it cannot remove waits for the next time.
+func (s *Store) prune() {
+	records, err := os.ReadDir(filepath.Join(s.dir, "names"))
+	if err != nil {
+		return
+	}
+	named := map[string]bool{}
+	for _, entry := range records {
+		if rec, err := s.readRecord(strings.TrimSuffix(entry.Name(), ".json")); err == nil {
+			named[s.contentDir(rec.Digest)] = true
+		}
+	}
+	contents, _ := os.ReadDir(filepath.Join(s.dir, "content"))
+	for _, entry := range contents {
+		dir := filepath.Join(s.dir, "content", entry.Name())
+		if named[dir] {
+			continue
+		}
+		if lock, err := filelock.Try(filepath.Join(dir, "in-use")); err == nil {
+			// The disk goes first: without it, a half-removed folder does not pass for complete.
+			_ = os.Remove(filepath.Join(dir, "root.ext4"))
+			_ = removeTree(dir)
+			lock.Release()
+		}
+	}
+}
+
+// removeTree is [os.RemoveAll] for a tree whose folders may lack their owner's permissions.
+func removeTree(dir string) error {
+	if os.RemoveAll(dir) == nil {
+		return nil
+	}
+	_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && entry.IsDir() {
+			_ = os.Chmod(path, 0o700)
+		}
+		return nil
+	})
+	return os.RemoveAll(dir)
+}

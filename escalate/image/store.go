@@ -1,0 +1,212 @@
+package image
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/cordon/cordon/internal/filelock"
+	"github.com/cordon/cordon/internal/xdg"
+	"github.com/cordon/cordon/runtime"
+)
+
+// formatVersion names the store's top folder, so that releases with different layouts do not meet.
+//
+//	names/NAME.json        a record; replaced by rename
+//	content/HEX/root       the folder; content/HEX appears by rename
+//	content/HEX/root.ext4  the disk
+//	content/HEX/in-use     share-locked by each process that has been handed the image
+//	build/NAME, NAME.lock  a build under way, or what an interrupted one left
+const formatVersion = "v1"
+
+// record ties a name to its content.
+type record struct {
+	Digest string   `json:"digest"`
+	Env    []string `json:"env"`
+	Source Source   `json:"source"`
+	// Recipe is the hash of the recipe that the content came from.
+	Recipe string `json:"recipe"`
+}
+
+var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
+
+// Store is a folder of named images. Any number of goroutines and processes may share one.
+type Store struct {
+	dir     string
+	sources map[string]Source
+
+	mu     sync.Mutex
+	loaded map[string]loadedImage
+	leases map[string]*filelock.Lock
+}
+
+type loadedImage struct {
+	image  *Image
+	record fs.FileInfo
+}
+
+// DefaultDir returns the folder of the user's store.
+func DefaultDir() string { return filepath.Join(xdg.Data(), "images") }
+
+// NewStore returns the store in dir, without touching it. Sources are the operator's images; one
+// named [Default] or [Tools] replaces the built-in.
+func NewStore(dir string, sources map[string]Source) *Store {
+	if absolute, err := filepath.Abs(dir); err == nil {
+		dir = absolute
+	}
+	return &Store{
+		dir: filepath.Join(dir, formatVersion), sources: maps.Clone(sources),
+		loaded: map[string]loadedImage{}, leases: map[string]*filelock.Lock{},
+	}
+}
+
+// Names returns the images that setup prepares: the built-in ones, then the operator's.
+func (s *Store) Names() []string {
+	names := []string{Default, Tools}
+	for _, name := range slices.Sorted(maps.Keys(s.sources)) {
+		if !slices.Contains(names, name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+// Get returns a prepared image, or a [runtime.ErrTierUnavailable] that says how to prepare it.
+// The name "" stands for [Default]. Asking again costs one stat, and notices a newer build.
+func (s *Store) Get(name string) (*Image, error) {
+	if name == "" {
+		name = Default
+	}
+	if name != Empty {
+		if err := CheckName(name); err != nil {
+			return nil, runtime.Errorf(runtime.ErrTierUnavailable, "%w", err)
+		}
+	}
+	image, err := s.load(name)
+	if err != nil && name == Empty {
+		return s.prepareEmpty()
+	}
+	_, builtin := builtins[name]
+	_, configured := s.sources[name]
+	switch {
+	case err == nil:
+		return image, nil
+	case !errors.Is(err, fs.ErrNotExist):
+		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the image %q cannot be used (%w): run `cordon setup`", name, err)
+	case builtin || configured:
+		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the image %q is not prepared: run `cordon setup`", name)
+	}
+	return nil, runtime.Errorf(runtime.ErrTierUnavailable,
+		"there is no image %q: add [images.%s] to the configuration, with ref, archive or packages, and run `cordon setup`", name, name)
+}
+
+func (s *Store) load(name string) (*Image, error) {
+	info, err := os.Stat(s.recordPath(name))
+	if err != nil {
+		return nil, err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if known, ok := s.loaded[name]; ok && os.SameFile(known.record, info) && known.record.ModTime().Equal(info.ModTime()) {
+		return known.image, nil
+	}
+	rec, err := s.readRecord(name)
+	if err != nil {
+		return nil, err
+	}
+	if source, ok := s.sources[name]; ok && !source.equal(rec.Source) {
+		return nil, errors.New("its source has changed since it was prepared")
+	}
+	if err := s.lease(rec.Digest); err != nil {
+		return nil, err
+	}
+	dir := s.contentDir(rec.Digest)
+	image := &Image{Name: name, Digest: rec.Digest, Root: filepath.Join(dir, "root"), Ext4: filepath.Join(dir, "root.ext4"), Env: slices.Clip(rec.Env)}
+	s.loaded[name] = loadedImage{image, info}
+	return image, nil
+}
+
+// lease keeps the content from being pruned until Close. The caller holds s.mu.
+func (s *Store) lease(digest string) error {
+	dir := s.contentDir(digest)
+	if s.leases[digest] == nil {
+		lock, err := filelock.Shared(filepath.Join(dir, "in-use"))
+		if err != nil {
+			return err
+		}
+		s.leases[digest] = lock
+	}
+	if err := complete(dir); err != nil {
+		s.leases[digest].Release()
+		delete(s.leases, digest)
+		return err
+	}
+	return nil
+}
+
+// complete checks that a content folder has all of its parts.
+func complete(dir string) error {
+	for _, part := range []string{"root", "root.ext4", "in-use"} {
+		if _, err := os.Stat(filepath.Join(dir, part)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Store) readRecord(name string) (record, error) {
+	var rec record
+	data, err := os.ReadFile(s.recordPath(name))
+	if err != nil {
+		return rec, err
+	}
+	if json.Unmarshal(data, &rec) != nil || !digestPattern.MatchString(rec.Digest) {
+		return rec, fmt.Errorf("%s is damaged", s.recordPath(name))
+	}
+	return rec, nil
+}
+
+func (s *Store) recordPath(name string) string { return filepath.Join(s.dir, "names", name+".json") }
+
+func (s *Store) contentDir(digest string) string {
+	return filepath.Join(s.dir, "content", strings.TrimPrefix(digest, "sha256:"))
+}
+
+// Doctor returns a finding for each of [Store.Names].
+func (s *Store) Doctor() []runtime.Finding {
+	var findings []runtime.Finding
+	for _, name := range s.Names() {
+		finding := runtime.Finding{Name: "image " + name, Status: runtime.StatusOK}
+		if image, err := s.Get(name); err != nil {
+			finding.Status, finding.Fix = runtime.StatusMissing, "run `cordon setup`"
+			finding.Detail = strings.TrimSuffix(err.Error(), ": "+finding.Fix)
+		} else if !s.current(name) {
+			finding.Status, finding.Fix = runtime.StatusWarning, "run `cordon setup`"
+			finding.Detail = "prepared by another release of Cordon, or from an archive that has since changed"
+		} else {
+			finding.Detail = image.Digest[:len("sha256:")+12]
+		}
+		findings = append(findings, finding)
+	}
+	return findings
+}
+
+// Close lets go of the images that s has handed out, so that a later setup can remove replaced ones.
+func (s *Store) Close() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, lock := range s.leases {
+		lock.Release()
+	}
+	clear(s.leases)
+	clear(s.loaded)
+	return nil
+}
