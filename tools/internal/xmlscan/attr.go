@@ -36,6 +36,9 @@ func (s *Scanner) Resolve(prefix []byte) []byte {
 			return s.spaces[b.uri:b.end]
 		}
 	}
+	if s.outer != nil {
+		return s.outer.Resolve(prefix)
+	}
 	return nil
 }
 

@@ -10,6 +10,7 @@
 package xmlscan
 
 import (
+	"bytes"
 	"errors"
 	"io"
 
@@ -82,6 +83,13 @@ type Scanner struct {
 
 	bindings []binding
 	spaces   []byte
+	// outer resolves the prefixes that a replayed element does not declare.
+	outer *Scanner
+
+	// While capturing, captured and then buf[mark:pos] hold the element so far.
+	capturing bool
+	mark      int
+	captured  []byte
 
 	entities   map[string]string
 	expanded   int
@@ -139,7 +147,10 @@ func (s *Scanner) beyond(what string, limit int) Kind {
 // that is half taken by one token, so that scanning the token again stays linear.
 func (s *Scanner) fill() {
 	rest := s.buf[s.pos:s.end]
-	if len(rest) >= MaxToken {
+	if s.capturing {
+		s.captured, s.mark = append(s.captured, s.buf[s.mark:s.pos]...), 0
+	}
+	if len(rest) >= MaxToken || len(s.captured) >= MaxToken {
 		s.beyond("bytes in one tag or text", MaxToken)
 		return
 	}
@@ -227,4 +238,27 @@ func (s *Scanner) AppendText(dst []byte) []byte {
 		}
 	}
 	return dst
+}
+
+// Capture moves to the end of the element that has just started, and returns its XML for Replay.
+func (s *Scanner) Capture() []byte {
+	s.capturing, s.mark = true, s.name.start-1
+	s.Skip()
+	element := s.captured
+	if s.capturing, s.captured = false, nil; s.err != nil {
+		return nil
+	}
+	return append(element, s.buf[s.mark:s.pos]...)
+}
+
+// Replay calls read with a new scanner at the start of a captured element. Its error becomes s's.
+func (s *Scanner) Replay(element []byte, read func(*Scanner)) {
+	if s.err != nil {
+		return
+	}
+	inner := New(bytes.NewReader(element), s.label)
+	if inner.outer = s; inner.Root() {
+		read(inner)
+	}
+	s.Fail(inner.err)
 }

@@ -113,6 +113,18 @@ func TestWalking(t *testing.T) {
 	}
 }
 
+func TestCaptureAcrossRefills(t *testing.T) {
+	element := `<q:a k="v">` + strings.Repeat("<b>text</b>", 40) + `</q:a>`
+	s := New(tiny{strings.NewReader(`<r xmlns:q="space">` + element + `<c/></r>`), 0}, "test")
+	s.Root()
+	s.Child(1)
+	captured, space := s.Capture(), ""
+	s.Replay(captured, func(inner *Scanner) { space = string(inner.Space()) })
+	if string(captured) != element || space != "space" || !s.Child(1) || string(s.Capture()) != "<c/>" {
+		t.Errorf("%q in %q, %v", captured, space, s.Err())
+	}
+}
+
 func FuzzBufferSizeDoesNotMatter(f *testing.F) {
 	f.Add([]byte(sample))
 	f.Fuzz(func(t *testing.T, data []byte) {
