@@ -276,7 +276,7 @@ func (r *renderer) span(style Style, start, stop, limit int) {
 	switch {
 	case style&Strike != 0:
 		r.emphasis("~~", start, stop, limit)
-	case style&Code != 0:
+	case style&Code != 0 && (!r.inLink || !bytes.Contains(r.w.text[start:stop], []byte("]"))): // A bracket could end a definition's label.
 		r.code(r.w.text[start:stop])
 	case style&(Bold|Italic) != 0:
 		r.emphasis([]string{Bold: "**", Italic: "*", Bold | Italic: "***"}[style&(Bold|Italic)], start, stop, limit)
@@ -325,7 +325,7 @@ func (r *renderer) emphasis(mark string, start, stop, limit int) {
 			to -= size
 		}
 	}
-	touches := len(r.dst) == r.afterEmphasis || before == rune(mark[0])
+	touches := len(r.dst) == r.afterEmphasis || before == rune(mark[0]) || mark == "~~" && text[stop-1] == '~'
 	switch {
 	case from < to && !touches && (from == start || text[from-1] != mark[0]):
 		r.text(text[start:from])
