@@ -1,0 +1,178 @@
+package roots
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/runtime"
+)
+
+// The limits of one path.
+const (
+	maxPath  = 4096
+	maxLinks = 40
+)
+
+// Place is a regular file or a folder under a root.
+type Place struct {
+	// Root is the real path of the outermost root that holds the place, and Relative the way from
+	// there, with no link in it.
+	Root, Relative string
+	// Origin is the least trusted label among the roots that the path passed through.
+	Origin runtime.Origin
+
+	given string
+	root  *root
+	info  fs.FileInfo
+}
+
+// IsDir reports whether the place is a folder.
+func (p *Place) IsDir() bool { return p.info.IsDir() }
+
+// Path returns the place's real path.
+func (p *Place) Path() string { return filepath.Join(p.Root, p.Relative) }
+
+// A scheme has at least two letters, so that C://data is a path.
+var url = regexp.MustCompile(`^(?i:[a-z][a-z0-9+.-]+://|file:|data:)`)
+
+var errOutside = errors.New("outside the roots")
+
+// Find resolves a path. A relative one is tried under each root in turn, then under the working
+// folder, which counts only where it leads into a root.
+func (r *Roots) Find(path string) (*Place, error) {
+	switch {
+	case len(path) > maxPath || strings.ContainsRune(path, 0):
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "a path has at most %d bytes, and no NUL", maxPath)
+	case url.MatchString(path):
+		return nil, runtime.Errorf(runtime.ErrDenied, "%.200q is a URL: pass the path of a file under a root", path)
+	case len(r.all()) == 0:
+		return nil, runtime.Errorf(runtime.ErrDenied, "Cordon has no root, so it reads no files: start it with --root DIR, or pass the content inline")
+	case slices.Contains(elements(path), ".."):
+		return nil, runtime.Errorf(runtime.ErrDenied, `%s holds "..": name the file by its path under a root`, path)
+	}
+	if filepath.IsAbs(path) {
+		return r.find(path, path)
+	}
+	var missing error
+	for _, root := range r.roots {
+		place, err := r.find(path, filepath.Join(root.Path, path))
+		if !errors.Is(err, fs.ErrNotExist) {
+			return place, err
+		}
+		missing = err
+	}
+	if absolute, err := filepath.Abs(path); err == nil {
+		if place, err := r.find(path, absolute); err == nil {
+			return place, nil
+		}
+	}
+	return nil, missing
+}
+
+func (r *Roots) find(given, absolute string) (*Place, error) {
+	place, err := r.walk(absolute)
+	switch {
+	case errors.Is(err, errOutside):
+		var paths []string
+		for _, root := range r.roots {
+			paths = append(paths, root.Path)
+		}
+		return nil, runtime.Errorf(runtime.ErrDenied, "%s leads outside the roots (%s): move the file there, or start Cordon with --root for its folder",
+			given, strings.Join(paths, ", "))
+	case err != nil:
+		return nil, pathError(given, err)
+	case !place.info.Mode().IsRegular() && !place.IsDir():
+		return nil, runtime.Errorf(runtime.ErrDenied, "%s is a device, a pipe or a socket: only regular files and folders are read", given)
+	}
+	place.given = given
+	return place, nil
+}
+
+// walk follows an absolute path one element at a time, to see every root and link on the way. It
+// knows a root by its identity and not its name, which letter case or a bind mount could disguise.
+// Whatever goes wrong outside the roots is errOutside, so that errors say nothing of what is there.
+func (r *Roots) walk(absolute string) (*Place, error) {
+	place := &Place{Origin: runtime.Internal}
+	current, pending := top(absolute)
+	// entered is the walked path at which place.root begins.
+	entered, links := "", 0
+	fail := func(err error) (*Place, error) {
+		if place.root == nil {
+			return nil, errOutside
+		}
+		return nil, err
+	}
+	for {
+		info, err := os.Lstat(current)
+		if err != nil {
+			return fail(err)
+		}
+		if info.Mode()&(fs.ModeSymlink|fs.ModeIrregular) != 0 {
+			if target, err := os.Readlink(current); err == nil {
+				if links++; links > maxLinks {
+					return fail(errors.New("its links go round in a circle"))
+				}
+				if place.root == nil && entered != "" {
+					// A link from a root has led to one that nobody labelled.
+					place.Origin = max(place.Origin, runtime.External)
+				}
+				if !filepath.IsAbs(target) {
+					target = filepath.Dir(current) + string(filepath.Separator) + target
+				}
+				var ahead []string
+				current, ahead = top(target)
+				pending, place.root = append(ahead, pending...), nil
+				continue
+			}
+		}
+		for _, root := range r.roots {
+			if os.SameFile(info, root.info) {
+				if place.Origin = max(place.Origin, root.Origin); place.root == nil {
+					place.root, entered = root, current
+				}
+			}
+		}
+		if place.info = info; len(pending) == 0 {
+			break
+		}
+		if pending[0] == ".." && current == entered {
+			place.root = nil
+		}
+		current, pending = filepath.Join(current, pending[0]), pending[1:]
+	}
+	if place.root == nil {
+		return nil, errOutside
+	}
+	var err error
+	place.Root = place.root.Path
+	place.Relative, err = filepath.Rel(entered, current)
+	return place, err
+}
+
+// top splits an absolute path into the top of its volume and the elements below.
+func top(absolute string) (string, []string) {
+	volume := filepath.VolumeName(absolute)
+	return volume + string(filepath.Separator), elements(absolute[len(volume):])
+}
+
+func elements(path string) []string {
+	return strings.FieldsFunc(path, func(r rune) bool { return r == '/' || r == filepath.Separator })
+}
+
+// Reach returns the least trusted origin of anything at or under a place.
+func (r *Roots) Reach(place *Place) runtime.Origin {
+	origin := place.Origin
+	for _, root := range r.roots {
+		for dir, parent := root.Path, ""; dir != parent; dir, parent = filepath.Dir(dir), dir {
+			if info, err := os.Stat(dir); err != nil || os.SameFile(info, place.info) {
+				origin = max(origin, root.Origin)
+			}
+		}
+	}
+	return origin
+}

@@ -1,0 +1,173 @@
+// Package roots is the only way from a tool's path argument to a host file. It confines reads to the
+// folders that the operator named, and labels each file with its origin.
+package roots
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"github.com/cordon/cordon/runtime"
+)
+
+// Root is a folder that tools may read under.
+type Root struct {
+	Path   string
+	Origin runtime.Origin
+}
+
+// Roots is a set of open roots. It is safe for concurrent use. Nil is the empty set.
+type Roots struct{ roots []*root }
+
+type root struct {
+	// Root holds the real path, and the origin after nesting.
+	Root
+	handle *os.Root
+	info   fs.FileInfo
+}
+
+// Open opens the roots. A root inside a less trusted one takes that one's label.
+func Open(list ...Root) (*Roots, error) {
+	r := &Roots{}
+	for _, given := range list {
+		opened, err := openRoot(given)
+		if err != nil {
+			_ = r.Close()
+			return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s cannot be opened: %w", given.Path, cause(err))
+		}
+		r.roots = append(r.roots, opened)
+	}
+	for _, root := range r.roots {
+		if place, err := r.walk(root.Path); err == nil {
+			root.Origin = max(root.Origin, place.Origin)
+		}
+	}
+	return r, nil
+}
+
+func openRoot(given Root) (*root, error) {
+	if given.Path == "" {
+		return nil, errors.New("its path is empty")
+	}
+	path, err := filepath.Abs(given.Path)
+	if err == nil {
+		path, err = filepath.EvalSymlinks(path)
+	}
+	if err != nil {
+		return nil, err
+	}
+	// Opening a FIFO would block.
+	if info, err := os.Stat(path); err == nil && !info.IsDir() {
+		return nil, errors.New("it is not a folder")
+	}
+	handle, err := os.OpenRoot(path)
+	if err != nil {
+		return nil, err
+	}
+	info, err := handle.Stat(".")
+	if err != nil {
+		return nil, errors.Join(err, handle.Close())
+	}
+	return &root{Root{path, given.Origin}, handle, info}, nil
+}
+
+// Close releases the roots.
+func (r *Roots) Close() error {
+	var errs []error
+	for _, root := range r.all() {
+		errs = append(errs, root.handle.Close())
+	}
+	return errors.Join(errs...)
+}
+
+func (r *Roots) all() []*root {
+	if r == nil {
+		return nil
+	}
+	return r.roots
+}
+
+// List returns the roots, by their real paths.
+func (r *Roots) List() []Root {
+	var list []Root
+	for _, root := range r.all() {
+		list = append(list, root.Root)
+	}
+	return list
+}
+
+// Read returns the content of a regular file, of at most limit bytes.
+func (p *Place) Read(limit runtime.Size) ([]byte, error) {
+	if p.IsDir() {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s is a folder: name a file in it", p.given)
+	}
+	file, info, err := p.open()
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return ReadAll(file, info.Size(), p.given, limit)
+}
+
+// open refuses a file that was swapped since the walk, so that its label and type still hold.
+func (p *Place) open() (*os.File, fs.FileInfo, error) {
+	// O_NONBLOCK keeps a FIFO that has just taken the file's place from blocking the call.
+	file, err := p.root.handle.OpenFile(p.Relative, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, nil, pathError(p.given, err)
+	}
+	info, err := file.Stat()
+	if err != nil || !os.SameFile(info, p.info) || info.Mode().Type() != p.info.Mode().Type() {
+		_ = file.Close()
+		return nil, nil, runtime.Errorf(runtime.ErrInvalidInput, "%s changed while it was being opened: try again", p.given)
+	}
+	return file, info, nil
+}
+
+// ReadAll reads an input of at most limit bytes. size is its expected length, or 0 if unknown.
+func ReadAll(source io.Reader, size int64, name string, limit runtime.Size) ([]byte, error) {
+	if size > int64(limit) {
+		return nil, runtime.InputError(fmt.Sprintf("%s (%s)", name, runtime.Size(size)), limit)
+	}
+	source = io.LimitReader(source, int64(limit)+1)
+	// One byte more than expected shows the end without a second allocation.
+	data := make([]byte, max(size, 0)+1)
+	n, err := 0, error(nil)
+	for more := 0; n < len(data) && err == nil; n += more {
+		more, err = source.Read(data[n:])
+	}
+	if data = data[:n]; err == nil {
+		var rest []byte
+		rest, err = io.ReadAll(source)
+		data = append(data, rest...)
+	}
+	if err != nil && err != io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.
+		return nil, pathError(name, err)
+	}
+	if len(data) > int(limit) {
+		return nil, runtime.InputError(name, limit)
+	}
+	return data, nil
+}
+
+func pathError(path string, err error) error {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return runtime.Errorf(runtime.ErrInvalidInput, "%s does not exist: pass a folder's path to list what it holds", path).Because(fs.ErrNotExist)
+	case errors.Is(err, fs.ErrPermission):
+		return runtime.Errorf(runtime.ErrDenied, "Cordon's user may not read %s: change its permissions", path)
+	}
+	return runtime.Errorf(runtime.ErrInvalidInput, "%s cannot be read: %w", path, cause(err))
+}
+
+// cause drops the system call and the path that an [fs.PathError] repeats.
+func cause(err error) error {
+	if inner, ok := errors.AsType[*fs.PathError](err); ok {
+		return inner.Err
+	}
+	return err
+}
