@@ -1,0 +1,55 @@
+package agent
+
+import (
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/guest/channel"
+)
+
+// cgroup holds the tool's processes. A nil cgroup stands for limits that the host applies.
+type cgroup struct{ dir *os.File }
+
+func openCgroup(path string) (*cgroup, error) {
+	if path == "" {
+		return nil, nil
+	}
+	dir, err := os.Open(path)
+	return &cgroup{dir}, err
+}
+
+func (g *cgroup) limit(limits channel.Limits) error {
+	if g == nil {
+		return nil
+	}
+	if err := g.write("memory.max", limits.Memory); err != nil {
+		return err
+	}
+	return g.write("pids.max", int64(limits.Processes))
+}
+
+func (g *cgroup) write(name string, value int64) error {
+	return os.WriteFile(filepath.Join(g.dir.Name(), name), strconv.AppendInt(nil, value, 10), 0)
+}
+
+// outOfMemory reports whether the kernel has killed one of the tool's processes for memory.
+func (g *cgroup) outOfMemory() bool { return g.read("memory.events", "oom_kill ") > 0 }
+
+func (g *cgroup) peakMemory() int64 { return g.read("memory.peak", "") }
+
+// read returns the number after prefix on a line of the file, or 0.
+func (g *cgroup) read(name, prefix string) int64 {
+	if g == nil {
+		return 0
+	}
+	text, _ := os.ReadFile(filepath.Join(g.dir.Name(), name))
+	for line := range strings.Lines(string(text)) {
+		if rest, ok := strings.CutPrefix(line, prefix); ok {
+			n, _ := strconv.ParseInt(strings.TrimSpace(rest), 10, 64)
+			return n
+		}
+	}
+	return 0
+}

@@ -1,0 +1,171 @@
+package agent
+
+import (
+	"fmt"
+	"io"
+	"math"
+	"os"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/wire"
+)
+
+func (a *Agent) runCommand(c *call) {
+	env, child, err := a.startCommand(c)
+	if err != nil {
+		c.finish(channel.Exit{Fault: faultOf(err)}, nil)
+		return
+	}
+	deadline := time.NewTimer(c.Limits.Timeout)
+	_ = c.mux.Send(channel.Started)
+
+	if c.Command.Stdin {
+		go func() {
+			_, _ = io.Copy(struct{ io.Writer }{child.stdin}, c.stdin)
+			_ = child.stdin.Close()
+		}()
+	} else {
+		_ = child.stdin.Close()
+	}
+	// One byte past the limit shows the host that the output was cut.
+	stdout := &outlet{to: c.stdout, room: c.Limits.Output + 1}
+	stderr := &outlet{to: c.stderr, room: c.Limits.Output + 1}
+	if c.Command.Unbounded {
+		stdout.room = math.MaxInt64
+	}
+	var copying sync.WaitGroup
+	copying.Go(func() { stdout.drain(child.stdout) })
+	copying.Go(func() { stderr.drain(child.stderr) })
+
+	var exit channel.Exit
+	select {
+	case exit.Code = <-child.exit:
+	case <-deadline.C:
+		exit.TimedOut = true
+		killAll()
+		exit.Code = <-child.exit
+	}
+	awaitAll()
+	starved := a.cgroup.outOfMemory()
+	exit.OutOfMemory, exit.PeakMemory = starved && exit.Code != 0 && !exit.TimedOut, a.cgroup.peakMemory()
+
+	c.finish(exit, func() {
+		copying.Wait()
+		if exit.Code != 0 {
+			stderr.write([]byte(missingModuleHint(c.Command.Language, stderr.tail, env)))
+		}
+		if starved && !exit.OutOfMemory {
+			c.warn("a process was killed because memory ran out: use less, or raise limits.memory")
+		}
+		c.sendOutputs(outputDir)
+	})
+}
+
+func (a *Agent) startCommand(c *call) (environment, *process, error) {
+	env := a.baseEnvironment()
+	if c.Network != nil {
+		if err := c.startProxy(env); err != nil {
+			return nil, nil, fmt.Errorf("starting the proxy: %w", err)
+		}
+	}
+	env.add(channel.Strings(c.Command.Env)...)
+
+	waiting := a.takePython(c)
+	if err := a.cgroup.limit(c.Limits); err != nil {
+		return nil, nil, fmt.Errorf("applying the limits: %w", err)
+	}
+	if a.config.LimitProcesses {
+		n := uint64(c.Limits.Processes + channel.AgentThreads)
+		if err := unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: n, Max: n}); err != nil {
+			return nil, nil, fmt.Errorf("applying the limits: %w", err)
+		}
+	}
+	child, err := a.startProgram(c.Command, env, waiting)
+	return env, child, err
+}
+
+func (a *Agent) startProgram(command *channel.Command, env environment, waiting *python) (*process, error) {
+	argv := channel.Strings(command.Argv)
+	if command.Language != "" {
+		language, ok := languages[command.Language]
+		if !ok {
+			return nil, &channel.Fault{Code: wire.CodeInvalidInput, Message: fmt.Sprintf("unknown language %q: use python, sh or node", command.Language)}
+		}
+		if err := a.writeScript(language.script, command.Source); err != nil {
+			return nil, err
+		}
+		if waiting != nil {
+			return waiting.release(env)
+		}
+		path, ok := env.find(language.programs...)
+		if !ok {
+			return nil, missingProgram(command.Image, language.programs[len(language.programs)-1])
+		}
+		return language.start(a, path, env)
+	}
+	path, ok := env.find(argv[0])
+	if !ok {
+		return nil, missingProgram(command.Image, argv[0])
+	}
+	child, err := a.processes.start(path, argv, env.list())
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", argv[0], err)
+	}
+	return child, nil
+}
+
+func missingProgram(image, program string) error {
+	return &channel.Fault{
+		Code:    wire.CodeUnsupported,
+		Message: fmt.Sprintf("the image %q has no program %q: use an image that has it, or add its package and run `cordon setup`", image, program),
+	}
+}
+
+func (a *Agent) writeScript(path string, source []byte) error {
+	file, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	if _, err := file.Write(source); err != nil {
+		return err
+	}
+	return a.processes.giveToTool(file)
+}
+
+// outlet passes on the start of an output stream, and drops the rest so that the tool can finish.
+type outlet struct {
+	to   io.Writer
+	room int64
+	// tail is the end of what the tool wrote.
+	tail []byte
+}
+
+const tailSize = 4096
+
+func (o *outlet) drain(from io.Reader) {
+	// Most outputs are short, and each fresh page of a restored VM costs a fault.
+	buffer := make([]byte, tailSize)
+	for {
+		n, err := from.Read(buffer)
+		o.write(buffer[:n])
+		o.tail = append(o.tail, buffer[max(0, n-tailSize):n]...)
+		o.tail = o.tail[max(0, len(o.tail)-tailSize):]
+		if err != nil {
+			return
+		}
+		if n == tailSize && len(buffer) == tailSize {
+			buffer = make([]byte, 64<<10)
+		}
+	}
+}
+
+func (o *outlet) write(p []byte) {
+	p = p[:min(int64(len(p)), o.room)]
+	o.room -= int64(len(p))
+	_, _ = o.to.Write(p)
+}

@@ -1,0 +1,113 @@
+package agent
+
+import (
+	"bytes"
+	"embed"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+//go:embed support/*.py support/*.cjs
+var support embed.FS
+
+// installSupport copies one of the embedded files to supportDir, and returns its path.
+func installSupport(name string) (string, error) {
+	content, err := support.ReadFile("support/" + name)
+	if err != nil {
+		return "", err
+	}
+	path := filepath.Join(supportDir, name)
+	return path, os.WriteFile(path, content, 0o644)
+}
+
+const (
+	pythonScript = workDir + "/main.py"
+	shellScript  = workDir + "/main.sh"
+	nodeScript   = workDir + "/main.js"
+)
+
+var pythonPrograms = []string{"python", "python3"}
+
+// language says how to run a Command's Source.
+type language struct {
+	// programs are the interpreters, best first.
+	programs []string
+	script   string
+	start    func(a *Agent, path string, env environment) (*process, error)
+}
+
+var languages = map[string]language{
+	"python": {pythonPrograms, pythonScript, func(a *Agent, path string, env environment) (*process, error) {
+		waiting, err := a.startPython(path, env, false)
+		if err != nil {
+			return nil, err
+		}
+		return waiting.release(env)
+	}},
+	// Most scripts that are written for "sh" assume bash.
+	"sh": {[]string{"bash", "sh"}, shellScript, func(a *Agent, path string, env environment) (*process, error) {
+		return a.processes.start(path, []string{filepath.Base(path), shellScript}, env.list())
+	}},
+	// Node never waits in a snapshot: V8 and OpenSSL seed themselves at its start, and offer no way to reseed.
+	"node": {[]string{"node"}, nodeScript, func(a *Agent, path string, env environment) (*process, error) {
+		preload, err := installSupport("syntax.cjs")
+		if err != nil {
+			return nil, err
+		}
+		return a.processes.start(path, []string{"node", "--require", preload, nodeScript}, env.list())
+	}},
+}
+
+const maxListed = 200
+
+// missingModuleHint follows an error about a missing module with the modules that the image has.
+func missingModuleHint(language string, stderr []byte, env environment) string {
+	has := func(text string) bool { return bytes.Contains(stderr, []byte(text)) }
+	switch {
+	case language == "":
+	case has("ModuleNotFoundError: No module named"):
+		return listing("Python packages", "the standard library", pythonPackages(env))
+	case has("MODULE_NOT_FOUND"):
+		return listing("Node packages", "the built-in modules", nodePackages(env))
+	}
+	return ""
+}
+
+func listing(kind, standard string, names []string) string {
+	slices.Sort(names)
+	names = slices.Compact(names)
+	if len(names) == 0 {
+		return "\nThis image has no " + kind + " beyond " + standard + ".\n"
+	}
+	if len(names) > maxListed {
+		names = append(names[:maxListed], "and more")
+	}
+	return "\nThis image has " + standard + " and these " + kind + ": " + strings.Join(names, ", ") + ".\n"
+}
+
+func pythonPackages(env environment) (names []string) {
+	prefixes := []string{"/usr", "/usr/local"}
+	if path, ok := env.find(pythonPrograms...); ok {
+		prefixes = append(prefixes, filepath.Dir(filepath.Dir(path)))
+	}
+	for _, prefix := range prefixes {
+		records, _ := filepath.Glob(prefix + "/lib/python3*/*-packages/*.*-info")
+		for _, record := range records {
+			name, _, _ := strings.Cut(strings.TrimSuffix(filepath.Base(record), filepath.Ext(record)), "-")
+			names = append(names, strings.ToLower(name))
+		}
+	}
+	return names
+}
+
+func nodePackages(env environment) (names []string) {
+	for _, dir := range append(filepath.SplitList(env["NODE_PATH"]), "/node_modules", "/usr/share/nodejs") {
+		manifests, _ := filepath.Glob(dir + "/*/package.json")
+		for _, manifest := range manifests {
+			names = append(names, filepath.Base(filepath.Dir(manifest)))
+		}
+	}
+	return names
+}

@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"syscall"
+
+	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/wire"
+)
+
+// ModuleRunner runs a Wasm tool in this process. The binary's main package supplies it, since the
+// Wasm tier belongs to the host side.
+type ModuleRunner func(*ModuleCall) ModuleResult
+
+// ModuleCall is a request for a Wasm tool, with its inputs in memory.
+type ModuleCall struct {
+	*channel.Request
+	// Started is called once the module is compiled. The host starts the tool's clock then.
+	Started  func()
+	Progress func(done, total int64, message string)
+	// Transport reaches the broker, if the request has a Network. Its errors may be a [*channel.Fault].
+	Transport http.RoundTripper
+}
+
+// ModuleResult is how a Wasm tool ended.
+type ModuleResult struct {
+	Exit channel.Exit
+	// Reply is a tool's whole answer, or a WASI command's files and warnings. It may be nil.
+	Reply          *wire.Reply
+	Stdout, Stderr []byte
+}
+
+func (a *Agent) runModule(c *call) {
+	if err := a.becomeTool(); err != nil {
+		c.finish(channel.Exit{Fault: faultOf(err)}, nil)
+		return
+	}
+	result := a.config.Modules(&ModuleCall{
+		Request:   c.Request,
+		Transport: c.dialer,
+		Started:   func() { _ = c.mux.Send(channel.Started) },
+		Progress: func(done, total int64, message string) {
+			_ = c.mux.Send(wire.Progress, fmt.Appendf(nil, "%d\x00%d\x00%s", done, total, message))
+		},
+	})
+	c.finish(result.Exit, func() {
+		_, _ = c.stdout.Write(result.Stdout)
+		_, _ = c.stderr.Write(result.Stderr)
+		if result.Reply != nil {
+			channel.EncodeReply(result.Reply, func(kind wire.Kind, payload []byte) { _ = c.mux.Send(kind, payload) })
+		}
+	})
+}
+
+// becomeTool gives up root, which a module's call has no more use for.
+func (a *Agent) becomeTool() error {
+	if a.config.Modules == nil {
+		return errors.New("this agent runs no Wasm modules")
+	}
+	if os.Geteuid() != 0 {
+		return nil
+	}
+	return errors.Join(syscall.Setgroups(nil), syscall.Setgid(a.config.GID), syscall.Setuid(a.config.UID))
+}

@@ -1,0 +1,152 @@
+package agent
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"strconv"
+	"sync/atomic"
+	"time"
+
+	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/wire"
+)
+
+// dialer opens streams to the host's broker, and waits while too many are open.
+type dialer struct {
+	mux   *channel.Mux
+	slots chan struct{}
+	count atomic.Uint32
+}
+
+func newDialer(mux *channel.Mux) *dialer {
+	return &dialer{mux: mux, slots: make(chan struct{}, channel.MaxConnections)}
+}
+
+// dial returns a stream, and the function that closes it.
+func (d *dialer) dial(kind wire.Kind) (*channel.Stream, func(), error) {
+	d.slots <- struct{}{}
+	stream, err := d.mux.Open(kind, channel.Stderr+d.count.Add(1))
+	if err != nil {
+		<-d.slots
+		return nil, nil, err
+	}
+	return stream, func() {
+		_ = stream.Close()
+		<-stream.Ended() // The host counts the stream until then.
+		<-d.slots
+	}, nil
+}
+
+// startProxy relays connections on the sandbox's loopback to the host, and points env at them.
+func (c *call) startProxy(env environment) error {
+	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
+	if err != nil {
+		return err
+	}
+	go c.relay(listener)
+
+	const authority = supportDir + "/ca.pem"
+	if err := os.WriteFile(authority, c.Network.CACert, 0o644); err != nil {
+		return err
+	}
+	preload, err := installSupport("proxy.cjs")
+	if err != nil {
+		return err
+	}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
+		env[name] = "http://" + listener.Addr().String()
+	}
+	for _, name := range []string{
+		"SSL_CERT_FILE", "CURL_CA_BUNDLE", "REQUESTS_CA_BUNDLE", "PIP_CERT", "NODE_EXTRA_CA_CERTS", "GIT_SSL_CAINFO",
+	} {
+		env[name] = authority
+	}
+	env.add(
+		"NODE_OPTIONS="+env["NODE_OPTIONS"]+" --require "+preload,
+		"CORDON_PROXY_PORT="+strconv.Itoa(listener.Addr().(*net.TCPAddr).Port),
+		// Debian's pip protects the system's packages, and here there is no system to protect.
+		"PIP_BREAK_SYSTEM_PACKAGES=1",
+		// These would only make requests that no grant allows, or fill the disk.
+		"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_CACHE_DIR=1",
+		"npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_fund=false",
+	)
+	env.add(c.Network.Env...)
+	return nil
+}
+
+func (c *call) relay(listener net.Listener) {
+	for {
+		conn, err := listener.Accept()
+		if err != nil {
+			time.Sleep(10 * time.Millisecond) // The tool has used up the sandbox's descriptors or memory.
+			continue
+		}
+		stream, release, err := c.dialer.dial(channel.Proxy)
+		if err != nil {
+			_ = conn.Close()
+			return
+		}
+		go func() {
+			defer release()
+			channel.Join(conn, stream)
+		}()
+	}
+}
+
+// RoundTrip carries one request of a Module. The body's length must be known.
+func (d *dialer) RoundTrip(request *http.Request) (*http.Response, error) {
+	stream, release, err := d.dial(channel.Fetch)
+	if err != nil {
+		return nil, err
+	}
+	go func() {
+		head := channel.FetchRequest{Method: request.Method, URL: request.URL.String(), Header: request.Header, Length: request.ContentLength}
+		if channel.WriteJSON(stream, head) == nil && request.Body != nil {
+			_, _ = io.Copy(stream, request.Body)
+		}
+	}()
+	head, err := readFetchResponse(stream)
+	if err != nil {
+		release()
+		return nil, err
+	}
+	body, sink := io.Pipe()
+	go func() {
+		defer release()
+		_ = sink.CloseWithError(copyFetchBody(sink, stream))
+	}()
+	return &http.Response{
+		StatusCode: head.Status, Status: fmt.Sprintf("%d %s", head.Status, http.StatusText(head.Status)),
+		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
+		Header: head.Header, ContentLength: head.Length, Body: body, Request: request,
+	}, nil
+}
+
+func readFetchResponse(stream io.Reader) (head channel.FetchResponse, err error) {
+	if err := channel.ReadJSON(stream, 16*wire.MaxPayload, &head); err != nil {
+		return head, fmt.Errorf("the host did not answer the request: %w", io.ErrUnexpectedEOF)
+	}
+	if head.Fault != nil {
+		return head, head.Fault
+	}
+	return head, nil
+}
+
+func copyFetchBody(sink io.Writer, stream io.Reader) error {
+	for {
+		piece, err := channel.ReadBlob(stream, wire.MaxPayload)
+		if err != nil {
+			return io.ErrUnexpectedEOF
+		}
+		if len(piece) == 0 {
+			_, err := readFetchResponse(stream)
+			return err
+		}
+		if _, err := sink.Write(piece); err != nil {
+			return err
+		}
+	}
+}

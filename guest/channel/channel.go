@@ -1,0 +1,207 @@
+// Package channel is the protocol between the host and the agent in a container or a VM. Both ends
+// come from one cordon binary, so the protocol is private and may change with any release.
+//
+// One connection serves one call:
+//
+//  1. The agent sends a [Ready] frame.
+//  2. The host sends a [Request], then each input file, as blobs (see [WriteBlob]).
+//  3. Both sides send frames of package wire. A [Mux] carries the standard streams and the network
+//     connections. The agent sends [Started], [Exited], the reply's frames and [Done], in that order.
+package channel
+
+import (
+	"encoding/binary"
+	"encoding/json"
+	"fmt"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/cordon/cordon/guest/wire"
+)
+
+// Version is the payload of a [Ready] frame.
+const Version = "cordon-agent/1"
+
+// The agent's frames. They are lower case, and those of a tool's reply upper case.
+const (
+	// Ready says that the agent waits for its request.
+	Ready wire.Kind = 'r'
+	// Started says that the tool's own time begins.
+	Started wire.Kind = 's'
+	// Exited holds an [Exit] as JSON.
+	Exited wire.Kind = 'x'
+	// Done ends the call, and every stream.
+	Done wire.Kind = 'z'
+)
+
+// AgentThreads is how many threads the agent may hold, on top of the tool's.
+const AgentThreads = 24
+
+// Request describes the call. Exactly one of Command and Module is set.
+type Request struct {
+	Tool    string
+	Limits  Limits
+	Command *Command `json:",omitempty"`
+	Module  *Module  `json:",omitempty"`
+	// Args is a Module's JSON object.
+	Args []byte `json:",omitempty"`
+	// Files follow the request, one blob each.
+	Files   []File   `json:",omitempty"`
+	Network *Network `json:",omitempty"`
+}
+
+// Limits are the call's limits, with sizes in bytes.
+type Limits struct {
+	Timeout                     time.Duration
+	Memory, Input, Output, Disk int64
+	Files, Processes            int
+}
+
+// Command is a program to run. Byte slices hold what need not be UTF-8.
+type Command struct {
+	Image     string
+	Argv, Env [][]byte
+	Language  string
+	Source    []byte
+	// Stdin says that the host feeds the [Stdin] stream.
+	Stdin bool
+	// Unbounded lifts Limits.Output from the [Stdout] stream.
+	Unbounded bool
+}
+
+// Module is a Wasm program to run.
+type Module struct {
+	Name, Digest string
+	Argv         [][]byte
+	Libraries    []*Module
+	// Compiled is the host's native code for the module. It may be empty.
+	Binary, Compiled, Stdin []byte `json:"-"`
+}
+
+// Blobs lists the fields that follow the request as blobs, before the files.
+func (m *Module) Blobs() []*[]byte {
+	if m == nil {
+		return nil
+	}
+	blobs := []*[]byte{&m.Binary, &m.Compiled, &m.Stdin}
+	for _, library := range m.Libraries {
+		blobs = append(blobs, library.Blobs()...)
+	}
+	return blobs
+}
+
+// File is an input.
+type File struct {
+	Key, Name string
+	Data      []byte `json:"-"`
+}
+
+// Network says that the host answers [Proxy] and [Fetch] streams.
+type Network struct {
+	CACert []byte
+	Env    []string
+}
+
+// Exit is how the tool ended.
+type Exit struct {
+	Code                  int
+	TimedOut, OutOfMemory bool
+	// Reply says that the frames that follow are a Module's reply, not only files and warnings.
+	Reply bool
+	// Truncated says that a WASI command's output was cut.
+	Truncated  bool
+	PeakMemory int64
+	// Fault is set when there is no result.
+	Fault *Fault `json:",omitempty"`
+}
+
+// Fault is an error on its way across the channel.
+type Fault struct{ Code, Message, Cause string }
+
+func (f *Fault) Error() string { return f.Message }
+
+// FetchRequest opens a [Fetch] stream. Length bytes of body follow it.
+type FetchRequest struct {
+	Method, URL string
+	Header      http.Header
+	Length      int64
+}
+
+// FetchResponse answers a [FetchRequest]. Unless it has a Fault, the body follows as blobs, up to an
+// empty one, and then another FetchResponse, whose Fault says why the body broke off.
+type FetchResponse struct {
+	Status int
+	Header http.Header
+	Length int64
+	Fault  *Fault
+}
+
+// WriteBlob writes data after its length, a little-endian uint64.
+func WriteBlob(w io.Writer, data []byte) error {
+	if _, err := w.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(data)))); err != nil {
+		return err
+	}
+	_, err := w.Write(data)
+	return err
+}
+
+// OpenBlob returns the content of the next blob, which must not be longer than limit.
+func OpenBlob(r io.Reader, limit int64) (*io.LimitedReader, error) {
+	var header [8]byte
+	if _, err := io.ReadFull(r, header[:]); err != nil {
+		return nil, err
+	}
+	size := binary.LittleEndian.Uint64(header[:])
+	if size > uint64(limit) {
+		return nil, fmt.Errorf("%w: a blob of %d bytes, and the limit is %d", wire.ErrMalformed, size, limit)
+	}
+	return &io.LimitedReader{R: r, N: int64(size)}, nil
+}
+
+// ReadBlob reads the whole of the next blob.
+func ReadBlob(r io.Reader, limit int64) ([]byte, error) {
+	blob, err := OpenBlob(r, limit)
+	if err != nil {
+		return nil, err
+	}
+	data := make([]byte, blob.N)
+	_, err = io.ReadFull(blob, data)
+	return data, err
+}
+
+// WriteJSON writes value as a blob.
+func WriteJSON(w io.Writer, value any) error {
+	data, err := json.Marshal(value)
+	if err != nil {
+		return err
+	}
+	return WriteBlob(w, data)
+}
+
+// ReadJSON reads a blob into value.
+func ReadJSON(r io.Reader, limit int64, value any) error {
+	data, err := ReadBlob(r, limit)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, value)
+}
+
+// Bytes converts strings for a [Request].
+func Bytes(texts []string) [][]byte {
+	all := make([][]byte, len(texts))
+	for i, text := range texts {
+		all[i] = []byte(text)
+	}
+	return all
+}
+
+// Strings undoes [Bytes].
+func Strings(all [][]byte) []string {
+	texts := make([]string, len(all))
+	for i, text := range all {
+		texts[i] = string(text)
+	}
+	return texts
+}
