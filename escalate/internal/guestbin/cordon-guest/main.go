@@ -1,0 +1,24 @@
+//go:build linux
+
+// Command cordon-guest is process 1 in Cordon's containers and VMs.
+//
+//	cordon-guest serve [-fd N | -connect SOCKET] [-nproc]   in a container, by default on stdin and stdout
+//	cordon-guest [vm]                                       as a VM's init
+package main
+
+import (
+	"log"
+	"os"
+)
+
+func main() {
+	log.SetFlags(0)
+	log.SetPrefix("cordon-guest: ")
+	if len(os.Args) > 1 && os.Args[1] == "serve" {
+		if err := serveContainer(os.Args[2:]); err != nil {
+			log.Fatal(err)
+		}
+		return
+	}
+	log.Fatal("this program has no VM support") // Replace this line with: vm.Main(runModule)
+}

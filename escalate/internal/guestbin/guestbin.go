@@ -1,0 +1,65 @@
+// Package guestbin holds the static program that runs as process 1 in every container and VM. A
+// build of cordon carries the one for its own processor, and only on Linux.
+//
+// `go generate` rebuilds it from the package cordon-guest. With the same Go release the result is the
+// same, which `go run ./escalate/internal/guestbin/generate -check` verifies.
+package guestbin
+
+//go:generate go run ./generate
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+
+	"github.com/klauspost/compress/zstd"
+)
+
+// Binary returns the program for arch, a GOARCH value.
+func Binary(arch string) ([]byte, error) {
+	if Digest(arch) == "" {
+		return nil, fmt.Errorf("this build of cordon has no guest agent for %s: the heavy tiers need Linux on amd64 or arm64", arch)
+	}
+	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	defer decoder.Close()
+	return decoder.DecodeAll(compressed, nil)
+}
+
+// Digest returns the SHA-256 of the program for arch in hex, or "" when there is none.
+func Digest(arch string) string {
+	if arch != runtime.GOARCH {
+		return ""
+	}
+	return strings.TrimSpace(digest)
+}
+
+// Install returns the path of this host's program in dir, and writes it there if it is missing.
+func Install(dir string) (string, error) {
+	path := filepath.Join(dir, fmt.Sprintf("agent-%.16s", Digest(runtime.GOARCH)))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+	binary, err := Binary(runtime.GOARCH)
+	if err != nil {
+		return "", err
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return "", err
+	}
+	file, err := os.CreateTemp(dir, ".agent-*")
+	if err != nil {
+		return "", err
+	}
+	defer os.Remove(file.Name())
+	_, err = file.Write(binary)
+	if err := errors.Join(err, file.Chmod(0o755), file.Sync(), file.Close()); err != nil {
+		return "", err
+	}
+	return path, os.Rename(file.Name(), path)
+}

@@ -1,0 +1,294 @@
+// Package pool keeps started sandboxes that have never seen a call, and destroys used ones in the
+// background. A sandbox that leaves the pool never returns to it.
+package pool
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+)
+
+// ErrClosed is the error of a pool that is closed.
+var ErrClosed = errors.New("the sandbox pool is closed")
+
+// maxTeardowns bounds the teardowns under way. Past it Discard waits, so that used sandboxes cannot
+// pile up under load.
+const maxTeardowns = 16
+
+// Config describes a pool of sandboxes S. Those with one key K are alike.
+type Config[K comparable, S any] struct {
+	// Size is the number of idle sandboxes to keep for each key. With 0, each starts on demand.
+	Size int
+	// MaxKeys bounds the keys that have idle sandboxes; the one used longest ago goes. The default is 4.
+	MaxKeys int
+	// IdleTimeout, when set, drops the sandboxes of a key that nobody has asked for in that time. The
+	// key used last stays.
+	IdleTimeout time.Duration
+
+	// Start makes a sandbox, and cleans up after itself on an error. Its context ends when the pool closes.
+	Start func(context.Context, K) (S, error)
+	// Destroy ends a sandbox.
+	Destroy func(S)
+	// Alive, when set, reports whether an idle sandbox can still take a call. It must not block.
+	Alive func(S) bool
+}
+
+// Pool is safe for concurrent use.
+type Pool[K comparable, S any] struct {
+	config    Config[K, S]
+	ctx       context.Context
+	cancel    context.CancelFunc
+	teardowns chan struct{}
+	work      sync.WaitGroup
+
+	mu      sync.Mutex
+	shelves map[K]*shelf[S]
+	closed  bool
+}
+
+// shelf is the state of one key.
+type shelf[S any] struct {
+	idle     []S
+	starting int
+	// waiting holds the callers of Get that found nothing idle, first come first.
+	waiting []chan outcome[S]
+	used    time.Time
+	// settled is closed and replaced whenever a start ends; failure is the latest start's error.
+	settled chan struct{}
+	failure error
+}
+
+type outcome[S any] struct {
+	sandbox S
+	err     error
+}
+
+// New returns an empty pool. It starts nothing.
+func New[K comparable, S any](config Config[K, S]) *Pool[K, S] {
+	config.MaxKeys = cmp.Or(config.MaxKeys, 4)
+	p := &Pool[K, S]{config: config, shelves: map[K]*shelf[S]{}, teardowns: make(chan struct{}, maxTeardowns)}
+	p.ctx, p.cancel = context.WithCancel(context.Background())
+	return p
+}
+
+// Get returns a never-used sandbox, which the caller must pass to Discard.
+func (p *Pool[K, S]) Get(ctx context.Context, key K) (sandbox S, err error) {
+	p.mu.Lock()
+	if p.closed {
+		p.mu.Unlock()
+		return sandbox, ErrClosed
+	}
+	s := p.shelf(key)
+	if len(s.idle) > 0 {
+		sandbox, s.idle = s.idle[0], slices.Clone(s.idle[1:])
+		p.refillSoon(key, s)
+		p.mu.Unlock()
+		return sandbox, nil
+	}
+	ready := make(chan outcome[S], 1)
+	s.waiting = append(s.waiting, ready)
+	// Spares wait their turn: starting them now would slow this start.
+	if s.starting < len(s.waiting) {
+		p.start(key, s)
+	}
+	p.mu.Unlock()
+
+	select {
+	case got := <-ready:
+		return got.sandbox, got.err
+	case <-ctx.Done():
+	}
+	p.mu.Lock()
+	s.waiting = slices.DeleteFunc(s.waiting, func(c chan outcome[S]) bool { return c == ready })
+	p.mu.Unlock()
+	select {
+	case got := <-ready:
+		if got.err == nil {
+			p.Discard(got.sandbox)
+		}
+	default:
+	}
+	return sandbox, ctx.Err()
+}
+
+// Fill starts sandboxes until Size of them are idle under key.
+func (p *Pool[K, S]) Fill(ctx context.Context, key K) error {
+	for first := true; ; first = false {
+		p.mu.Lock()
+		if p.closed {
+			p.mu.Unlock()
+			return ErrClosed
+		}
+		s := p.shelf(key)
+		if full := len(s.idle) >= p.config.Size; full || !first && s.failure != nil {
+			defer p.mu.Unlock()
+			if full {
+				return nil
+			}
+			return s.failure
+		}
+		p.refill(key, s)
+		settled := s.settled
+		p.mu.Unlock()
+		select {
+		case <-settled:
+		case <-ctx.Done():
+			return ctx.Err()
+		}
+	}
+}
+
+// Discard destroys a sandbox in the background.
+func (p *Pool[K, S]) Discard(sandbox S) {
+	p.teardowns <- struct{}{}
+	destroy := func() {
+		defer func() { <-p.teardowns }()
+		p.config.Destroy(sandbox)
+	}
+	p.mu.Lock()
+	closed := p.closed
+	if !closed {
+		p.work.Go(destroy)
+	}
+	p.mu.Unlock()
+	if closed {
+		destroy()
+	}
+}
+
+// Close stops the starts under way, destroys the idle sandboxes, and waits for every teardown.
+func (p *Pool[K, S]) Close() {
+	p.mu.Lock()
+	if !p.closed {
+		for key := range p.shelves {
+			p.drop(key)
+		}
+	}
+	p.closed = true
+	p.mu.Unlock()
+	p.cancel()
+	p.work.Wait()
+}
+
+// The methods below expect the lock to be held.
+
+// shelf returns the key's shelf, marked as used, with no dead sandbox on it.
+func (p *Pool[K, S]) shelf(key K) *shelf[S] {
+	s := p.shelves[key]
+	if s == nil {
+		s = &shelf[S]{settled: make(chan struct{}), used: time.Now()}
+		p.shelves[key] = s
+		for len(p.shelves) > p.config.MaxKeys {
+			p.drop(p.byUse()[0])
+		}
+		p.expireLater(key, s)
+	}
+	s.used = time.Now()
+	s.idle = slices.DeleteFunc(s.idle, func(sandbox S) bool {
+		dead := p.config.Alive != nil && !p.config.Alive(sandbox)
+		if dead {
+			p.work.Go(func() { p.config.Destroy(sandbox) })
+		}
+		return dead
+	})
+	return s
+}
+
+// byUse lists the keys, the one used longest ago first.
+func (p *Pool[K, S]) byUse() (keys []K) {
+	for key := range p.shelves {
+		keys = append(keys, key)
+	}
+	slices.SortFunc(keys, func(a, b K) int { return p.shelves[a].used.Compare(p.shelves[b].used) })
+	return keys
+}
+
+// drop forgets a shelf. Its starts still serve those who wait on it.
+func (p *Pool[K, S]) drop(key K) {
+	s := p.shelves[key]
+	delete(p.shelves, key)
+	for _, sandbox := range s.idle {
+		p.work.Go(func() { p.config.Destroy(sandbox) })
+	}
+	s.idle = nil
+}
+
+// later runs action under the lock after a delay, if the shelf is still the key's.
+func (p *Pool[K, S]) later(delay time.Duration, key K, s *shelf[S], action func()) {
+	time.AfterFunc(delay, func() {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		if p.shelves[key] == s {
+			action()
+		}
+	})
+}
+
+func (p *Pool[K, S]) expireLater(key K, s *shelf[S]) {
+	if p.config.IdleTimeout <= 0 {
+		return
+	}
+	p.later(p.config.IdleTimeout/4, key, s, func() {
+		if keys := p.byUse(); time.Since(s.used) >= p.config.IdleTimeout && keys[len(keys)-1] != key {
+			p.drop(key)
+		} else {
+			p.expireLater(key, s)
+		}
+	})
+}
+
+// refillDelay gives a short call the processors to itself before its replacement starts.
+const refillDelay = 20 * time.Millisecond
+
+func (p *Pool[K, S]) refillSoon(key K, s *shelf[S]) {
+	p.later(refillDelay, key, s, func() { p.refill(key, s) })
+}
+
+func (p *Pool[K, S]) refill(key K, s *shelf[S]) {
+	for len(s.idle)+s.starting < p.config.Size+len(s.waiting) {
+		p.start(key, s)
+	}
+}
+
+func (p *Pool[K, S]) start(key K, s *shelf[S]) {
+	s.starting++
+	p.work.Go(func() {
+		sandbox, err := p.config.Start(p.ctx, key)
+		if unwanted := p.place(key, s, sandbox, err); unwanted {
+			p.config.Destroy(sandbox)
+		}
+	})
+}
+
+// place takes the lock, and hands the end of a start to the first who waits, or to the shelf. A failed
+// start is not retried until the next Get.
+func (p *Pool[K, S]) place(key K, s *shelf[S], sandbox S, err error) (unwanted bool) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	s.starting--
+	s.failure = err
+	close(s.settled)
+	s.settled = make(chan struct{})
+
+	started := err == nil
+	if p.closed {
+		err = ErrClosed
+	}
+	// A failure reaches a caller only when no other start is left to serve it.
+	if len(s.waiting) > 0 && (err == nil || s.starting < len(s.waiting)) {
+		s.waiting[0] <- outcome[S]{sandbox, err}
+		s.waiting = s.waiting[1:]
+		if err == nil {
+			p.refillSoon(key, s)
+			return false
+		}
+	}
+	if err == nil && p.shelves[key] == s && len(s.idle) < p.config.Size {
+		s.idle = append(s.idle, sandbox)
+		return false
+	}
+	return started
+}

@@ -1,0 +1,151 @@
+package session
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/runtime"
+)
+
+// newRequest describes the call, and places a Command's files when the tier shows them by a mount.
+func (s *Session) newRequest(ctx context.Context, call *runtime.Call) (request *channel.Request, err error) {
+	limits := call.Limits
+	request = &channel.Request{Tool: call.Tool, Limits: channel.Limits{
+		Timeout: limits.Timeout, Memory: int64(limits.Memory), Input: int64(limits.Input), Output: int64(limits.Output),
+		Disk: int64(limits.Disk), Files: limits.Files, Processes: limits.Processes,
+	}}
+	if call.Network != nil {
+		request.Network = &channel.Network{CACert: call.Network.CACert(), Env: call.Network.Env()}
+	}
+	for _, file := range call.Files {
+		request.Files = append(request.Files, channel.File{Key: file.Key, Name: file.Name, Data: file.Data})
+	}
+	if call.Module != nil {
+		request.Args = call.Args
+		request.Module, err = describeModule(ctx, call.Module)
+		return request, err
+	}
+	if request.Command, err = describeCommand(call); err != nil {
+		return nil, err
+	}
+	taken := names{}
+	for _, file := range call.Files {
+		if err := errors.Join(wire.CheckName(file.Name), taken.claim(file.Name)); err != nil {
+			return nil, runtime.Errorf(runtime.ErrInvalidInput, "%w: rename one of the inputs", err)
+		}
+	}
+	if s.options.InputDir != "" {
+		request.Files = nil
+		if err := writeInputs(s.options.InputDir, call.Files); err != nil {
+			return nil, runtime.Errorf(runtime.ErrToolFailed, "handing the input files to the sandbox: %w", err)
+		}
+	}
+	return request, nil
+}
+
+func describeCommand(call *runtime.Call) (*channel.Command, error) {
+	command := call.Command
+	if command == nil || command.Language == "" && len(command.Argv) == 0 {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s names no program to run", call.Tool)
+	}
+	if slices.ContainsFunc(slices.Concat(command.Argv, command.Env), func(s string) bool { return strings.Contains(s, "\x00") }) {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "an argument of %s holds a NUL character, which no program can receive: remove it", call.Tool)
+	}
+	return &channel.Command{
+		Image: cmp.Or(command.Image, "default"), Argv: channel.Bytes(command.Argv), Env: channel.Bytes(command.Env),
+		Language: command.Language, Source: []byte(command.Source),
+		Stdin: command.Stdin != nil, Unbounded: command.Stdout != nil,
+	}, nil
+}
+
+func describeModule(ctx context.Context, module *runtime.Module) (*channel.Module, error) {
+	binary, err := module.Load()
+	if err != nil {
+		return nil, runtime.Errorf(runtime.ErrToolFailed, "loading the module %s: %w", module.Name, err)
+	}
+	described := &channel.Module{
+		Name: module.Name, Digest: module.Digest, Argv: channel.Bytes(module.Argv), Stdin: module.Stdin, Binary: binary,
+	}
+	for _, library := range module.Libraries {
+		next, err := describeModule(ctx, library)
+		if err != nil {
+			return nil, err
+		}
+		described.Libraries = append(described.Libraries, next)
+	}
+	return described, nil
+}
+
+// writeInputs sets each mode outright: the sandbox's user is not this one, whatever the umask is.
+func writeInputs(dir string, files []runtime.File) error {
+	if len(files) == 0 {
+		return nil
+	}
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return err
+	}
+	defer root.Close()
+	for _, file := range files {
+		if err := root.MkdirAll(path.Dir(file.Name), 0o755); err != nil {
+			return err
+		}
+		err := errors.Join(root.WriteFile(file.Name, file.Data, 0o444), root.Chmod(file.Name, 0o444))
+		for parent := path.Dir(file.Name); parent != "." && err == nil; parent = path.Dir(parent) {
+			err = root.Chmod(parent, 0o755)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// blobs lists what follows the request.
+func blobs(request *channel.Request) (all [][]byte) {
+	for _, blob := range request.Module.Blobs() {
+		all = append(all, *blob)
+	}
+	for _, file := range request.Files {
+		all = append(all, file.Data)
+	}
+	return all
+}
+
+func sendRequest(conn io.Writer, request *channel.Request) error {
+	buffered := bufio.NewWriterSize(conn, 16<<10)
+	if err := channel.WriteJSON(buffered, request); err != nil {
+		return err
+	}
+	for _, blob := range blobs(request) {
+		if err := channel.WriteBlob(buffered, blob); err != nil {
+			return err
+		}
+	}
+	return buffered.Flush()
+}
+
+// names holds the paths of a folder's content, and says for each whether it is a file.
+type names map[string]bool
+
+// claim adds a file, unless it could not be in one folder with those before it.
+func (n names) claim(name string) error {
+	_, clash := n[name]
+	n[name] = true
+	for parent := path.Dir(name); parent != "." && parent != "/" && !clash; parent = path.Dir(parent) {
+		clash, n[parent] = n[parent], false
+	}
+	if clash {
+		return runtime.Errorf(runtime.ErrInvalidInput, "the file name %q clashes with another", name)
+	}
+	return nil
+}
