@@ -120,6 +120,17 @@ func (s *Session) Refusals() []string {
 	return slices.Clone(s.refusals)
 }
 
+// GrantsUsed labels the grants that have allowed a request.
+func (s *Session) GrantsUsed() []string {
+	var used []string
+	for _, r := range s.rules {
+		if r.budget.requests.Load() > 0 && !slices.Contains(used, r.budget.label) {
+			used = append(used, r.budget.label)
+		}
+	}
+	return used
+}
+
 func (s *Session) noteRefusal(message string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

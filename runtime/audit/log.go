@@ -1,0 +1,202 @@
+package audit
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"path/filepath"
+	"sync"
+	"time"
+
+	"github.com/cordon/cordon/runtime"
+)
+
+// Options is the [audit] table of the configuration.
+type Options struct {
+	// Dir holds the log. It is made when first needed, private to the user.
+	Dir string `toml:"dir" json:"dir,omitempty"`
+	// MaxSize starts a new segment (default 32 MiB). MaxFiles segments are kept (default 32).
+	MaxSize  runtime.Size `toml:"max_size" json:"max_size,omitempty"`
+	MaxFiles int          `toml:"max_files" json:"max_files,omitempty"`
+	// Required refuses calls and requests while the log cannot be written.
+	Required bool `toml:"required" json:"required,omitempty"`
+	// Sync waits for each line to reach the disk, so that it survives a power cut as well as a crash.
+	Sync bool `toml:"sync" json:"sync,omitempty"`
+}
+
+// Log appends to an audit log. It is safe for concurrent use.
+type Log struct {
+	options Options
+	pid     int
+	// write is (*os.File).Write, unless a test fills the disk.
+	write func(*os.File, []byte) (int, error)
+
+	mu   sync.Mutex
+	lock *os.File
+	// tail is nil until the first write, and after a failure.
+	tail *tail
+	// gap stands for the lines lost since the last one that was written.
+	gap    Record
+	buffer []byte
+}
+
+// New returns a Log. It touches no file before its first line.
+func New(options Options) *Log {
+	options.MaxSize = cmp.Or(options.MaxSize, 32*runtime.MiB)
+	// The newest segment may be empty, and the chain's head is then in the one before.
+	options.MaxFiles = max(cmp.Or(options.MaxFiles, 32), 2)
+	return &Log{options: options, pid: os.Getpid(), write: (*os.File).Write}
+}
+
+// Append adds a record. One that cannot be written is counted, in a gap line, once the log works again.
+func (l *Log) Append(record Record) error {
+	record.Version, record.Seq, record.Prev, record.Hash = 0, 0, "", ""
+	fields, err := l.marshal(record)
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if err == nil {
+		err = l.commit(fields)
+	}
+	if err != nil {
+		if l.gap.Lost == 0 {
+			slog.Warn("the audit log cannot be written: lines are lost until it can", "error", err)
+		}
+		l.lose(err.Error())
+	}
+	return err
+}
+
+func (l *Log) marshal(record Record) ([]byte, error) {
+	record.Time, record.PID = record.Time.UTC().Truncate(time.Microsecond), l.pid
+	fields, err := json.Marshal(record)
+	if len(fields) > maxLine/2 {
+		return nil, fmt.Errorf("a record has %d bytes, and the limit is %d", len(fields), maxLine/2)
+	}
+	return fields, err
+}
+
+func (l *Log) lose(reason string) {
+	if l.gap.Lost == 0 {
+		l.gap = Record{Type: TypeGap, Time: time.Now(), Reason: reason}
+	}
+	l.gap.Lost++
+}
+
+// Admit returns an error when the log is required and cannot be written.
+func (l *Log) Admit() error {
+	if !l.options.Required {
+		return nil
+	}
+	if err := l.Check(); err != nil {
+		return runtime.Errorf(runtime.ErrDenied, "the audit log cannot be written (%w): make room for it, or turn off audit.required", err)
+	}
+	return nil
+}
+
+// Check opens the log, and records any gap that is still owed.
+func (l *Log) Check() error {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.tail != nil && l.gap.Lost == 0 {
+		return nil
+	}
+	return l.commit(nil)
+}
+
+// Close records any gap that is still owed, and releases the files. The Log may be used again.
+func (l *Log) Close() (err error) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.gap.Lost > 0 {
+		_ = l.commit(nil) // Append has reported the loss already.
+	}
+	return l.release()
+}
+
+func (l *Log) release() (err error) {
+	if l.tail != nil {
+		err = l.tail.file.Close()
+	}
+	if l.lock != nil {
+		err = errors.Join(err, l.lock.Close())
+	}
+	l.tail, l.lock = nil, nil
+	return err
+}
+
+// commit writes the gap that is owed and then fields, if any, with one write under the folder's lock.
+func (l *Log) commit(fields []byte) (err error) {
+	defer func() {
+		if err != nil {
+			_ = l.release() // This drops the lock too, and the next try starts afresh.
+		}
+	}()
+	if err := l.acquire(); err != nil {
+		return err
+	}
+	lines, head := l.buffer[:0], l.tail.head
+	if l.gap.Lost > 0 {
+		gap, err := l.marshal(l.gap)
+		if err != nil {
+			return err
+		}
+		lines, head = chain(lines, gap, head)
+	}
+	if fields != nil {
+		lines, head = chain(lines, fields, head)
+	}
+	l.buffer = lines
+	if _, err = l.write(l.tail.file, lines); err == nil && l.options.Sync {
+		err = l.tail.file.Sync()
+	}
+	if err != nil {
+		_ = os.Truncate(l.tail.path, l.tail.size) // Failing that, the next writer drops the torn line.
+		return err
+	}
+	l.tail.size, l.tail.head, l.gap = l.tail.size+int64(len(lines)), head, Record{}
+	return unlock(l.lock)
+}
+
+// acquire locks the folder, and brings l.tail up to what other processes have written.
+func (l *Log) acquire() error {
+	if l.tail != nil {
+		if err := lock(l.lock); err != nil {
+			return err
+		}
+		if !l.tail.current() {
+			// The lock file is opened again too, in case the whole folder was moved away.
+			if err := l.release(); err != nil {
+				return err
+			}
+		}
+	}
+	if l.tail == nil {
+		if err := l.open(); err != nil {
+			return err
+		}
+	}
+	if l.tail.size < int64(l.options.MaxSize) {
+		return nil
+	}
+	return l.tail.rotate(l.options)
+}
+
+func (l *Log) open() (err error) {
+	if err = os.MkdirAll(l.options.Dir, 0o700); err != nil {
+		return err
+	}
+	if l.lock, err = os.OpenFile(filepath.Join(l.options.Dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
+		return err
+	}
+	if err = lock(l.lock); err != nil {
+		return err
+	}
+	var torn bool
+	if l.tail, torn, err = openTail(l.options.Dir); torn {
+		l.lose("a writer stopped in the middle of a line")
+	}
+	return err
+}
