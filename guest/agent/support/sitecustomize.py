@@ -26,6 +26,16 @@ def preload() -> None:
         figure.savefig(os.devnull, format="png")
 
 
+def freeze() -> None:
+    """Make the collector leave what is loaded so far alone, which shortens the exit above all."""
+    gc.collect()
+    gc.freeze()
+    # The script's globals must be collected, or the files it leaves open are never flushed.
+    script = type(sys)("__main__")
+    vars(script).update(vars(sys.modules["__main__"]))
+    sys.modules["__main__"] = script
+
+
 def wait() -> bool:
     """Serve rehearsals until the call comes. Returns False in a rehearsal's copy of the process."""
     while True:
@@ -77,9 +87,7 @@ def main() -> None:
         sys.modules[__name__] = this
     if "CORDON_PRELOAD" in os.environ:
         preload()
-    # The collector then leaves what is loaded so far alone, which shortens the exit above all.
-    gc.collect()
-    gc.freeze()
+    freeze()
     called = wait()
     os.close(ANSWERS)
     with open(ORDERS if called else os.devnull, "rb", buffering=0) as orders:
