@@ -5,6 +5,7 @@ package scrub
 import (
 	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/hex"
 	"encoding/json"
 	"html"
@@ -23,13 +24,40 @@ const MinLength = 8
 type Set struct {
 	forms   [][]byte
 	longest int
+	// grams marks the 4-byte runs at each form's first stride offsets. Any occurrence therefore has
+	// a marked run at a multiple of stride, and a search need look nowhere else.
+	grams  [1 << 10]uint64
+	stride int
+}
+
+const gramSize = 4
+
+func gram(data []byte) (word uint32, bit uint64) {
+	hash := binary.LittleEndian.Uint32(data) * 0x9e3779b1 >> 16
+	return hash / 64, 1 << (hash % 64)
 }
 
 // New returns the Set of one secret, which has at least [MinLength] bytes and no control character.
 func New(secret string) *Set {
-	s := &Set{}
+	var all [][]byte
 	for _, form := range forms(secret) {
-		s.add([]byte(form))
+		all = append(all, []byte(form))
+	}
+	return newSet(all)
+}
+
+func newSet(all [][]byte) *Set {
+	s := &Set{stride: len(all[0])}
+	for _, form := range all {
+		if len(form) >= MinLength && !s.has(form) {
+			s.forms, s.longest, s.stride = append(s.forms, form), max(s.longest, len(form)), min(s.stride, len(form)-gramSize+1, 64)
+		}
+	}
+	for _, form := range s.forms {
+		for at := range s.stride {
+			word, bit := gram(form[at:])
+			s.grams[word] |= bit
+		}
 	}
 	return s
 }
@@ -38,28 +66,18 @@ func (s *Set) has(form []byte) bool {
 	return slices.ContainsFunc(s.forms, func(known []byte) bool { return bytes.Equal(known, form) })
 }
 
-func (s *Set) add(form []byte) {
-	if !s.has(form) {
-		s.forms, s.longest = append(s.forms, form), max(s.longest, len(form))
-	}
-}
-
 // Union returns the secrets of both sets.
 func (s *Set) Union(other *Set) *Set {
-	if s == nil {
+	if s == nil || s == other {
 		return other
 	}
-	if other == nil || s.has(other.forms[0]) {
+	if other == nil || !slices.ContainsFunc(other.forms, func(form []byte) bool { return !s.has(form) }) {
 		return s
 	}
-	both := &Set{slices.Clone(s.forms), s.longest}
-	for _, form := range other.forms {
-		both.add(form)
-	}
-	return both
+	return newSet(slices.Concat(s.forms, other.forms))
 }
 
-// forms returns the secret first, and then its encodings.
+// forms returns the secret and its encodings.
 func forms(secret string) []string {
 	quoted, _ := json.Marshal(secret) // A string always marshals.
 	inJSON := string(quoted[1 : len(quoted)-1])
@@ -99,14 +117,20 @@ func (s *Set) find(data []byte) (found []span) {
 	if s == nil {
 		return nil
 	}
-	for _, form := range s.forms {
-		for at := 0; ; at++ {
-			i := bytes.Index(data[at:], form)
-			if i < 0 {
-				break
+	for sample := 0; sample+gramSize <= len(data); sample += s.stride {
+		if word, bit := gram(data[sample:]); s.grams[word]&bit == 0 {
+			continue
+		}
+		for _, form := range s.forms {
+			window := data[:min(len(data), sample+len(form))]
+			for at := max(0, sample-s.stride+1); ; at++ {
+				i := bytes.Index(window[at:], form)
+				if i < 0 {
+					break
+				}
+				at += i
+				found = append(found, span{at, at + len(form)})
 			}
-			at += i
-			found = append(found, span{at, at + len(form)})
 		}
 	}
 	return found

@@ -74,6 +74,18 @@ func TestAStreamIsScrubbedLikeTheWhole(t *testing.T) {
 	})
 }
 
+func TestSamplingMissesNothing(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		secret := rapid.StringMatching("[a-z/+]{8,90}").Draw(t, "secret")
+		set := New(secret)
+		form := string(rapid.SampledFrom(set.forms).Draw(t, "form"))
+		before, after := strings.Repeat(" ", rapid.IntRange(0, 200).Draw(t, "before")), strings.Repeat(" ", rapid.IntRange(0, 5).Draw(t, "after"))
+		if got := set.String(before + form + after); got != before+strings.Repeat("*", len(form))+after {
+			t.Fatalf("got %q", got)
+		}
+	})
+}
+
 func TestABrokenStreamKeepsItsTail(t *testing.T) {
 	broken := errors.New("reset")
 	got, err := io.ReadAll(New(secret).Reader(io.MultiReader(strings.NewReader("line\n"+secret[:20]), iotest.ErrReader(broken)), 0))
