@@ -173,9 +173,7 @@ func (d *Dispatcher) decide(ctx context.Context, call *Call) (Report, error) {
 	}
 	switch {
 	case decision.Tier != 0:
-		if named, ok := d.sandboxes[decision.Tier].(interface{ Backend() string }); ok {
-			report.Backend = named.Backend()
-		}
+		report.Backend = Backend(d.sandboxes[decision.Tier])
 		return report, nil
 	case len(decision.Missing) > 0:
 		return report, Errorf(ErrTierUnavailable, "%s cannot run: %s. %s", call.Tool, report.Reason, strings.Join(fixes, " "))

@@ -38,6 +38,14 @@ func MemoryError(call *Call) error {
 		call.Tool, call.Limits.Memory).Because(ErrOutOfMemory)
 }
 
+// KillError reports the limit that ended a Command.
+func KillError(call *Call, kill Kill) error {
+	if kill == KilledMemory {
+		return MemoryError(call)
+	}
+	return TimeoutError(call)
+}
+
 // ReplyResult turns a Module's whole reply into its Result, or into the error that it reports.
 func ReplyResult(reply *wire.Reply) (*Result, error) {
 	if fault := reply.Failure; fault != nil {

@@ -53,6 +53,14 @@ type Sandbox interface {
 	Close() error
 }
 
+// Backend names the program behind a tier, for a Sandbox that has a method `Backend() string`.
+func Backend(sandbox Sandbox) string {
+	if named, ok := sandbox.(interface{ Backend() string }); ok {
+		return named.Backend()
+	}
+	return ""
+}
+
 // Finding is one line of `cordon doctor`: something that a tier needs, and whether the host has it.
 type Finding struct {
 	Name   string `json:"name"`

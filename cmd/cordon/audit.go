@@ -1,0 +1,3 @@
+package main
+
+func wireAudit(*host) error { return nil }

@@ -1,0 +1,72 @@
+package main
+
+import (
+	"errors"
+	"os"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/server"
+	"github.com/cordon/cordon/runtime/toolbox"
+)
+
+func argsFlag() cli.Flag {
+	return &cli.StringFlag{Name: "args", Usage: "the tool's arguments as a `JSON` object; - reads them from stdin"}
+}
+
+func outDirFlag() cli.Flag {
+	return &cli.PathFlag{Name: "out-dir", Usage: "copy the files that the call writes to `DIR`"}
+}
+
+func callCommand() *cli.Command {
+	return &cli.Command{
+		Name: "call", Usage: "call any tool, as an MCP client would", ArgsUsage: "TOOL",
+		Flags: rootFlags(argsFlag(), tierFlag(), jsonFlag(), outDirFlag()),
+		Action: withHost(func(c *cli.Context, h *host) error {
+			request, err := h.request(c)
+			if err != nil {
+				return err
+			}
+			request.Whole = !c.Bool("json")
+			reply, err := h.toolbox.Call(c.Context, request)
+			if err == nil {
+				err = deliver(c, reply)
+			}
+			switch {
+			case err != nil:
+				return err
+			case reply.Error != nil:
+				return &exitError{status: exitFailed}
+			case reply.Process != nil && reply.ExitCode != 0 && !c.Bool("json"):
+				// As over MCP, a program's own failure is a result, and not a failed call.
+				note("%s exited with status %d", request.Tool, reply.ExitCode)
+			}
+			return nil
+		}),
+	}
+}
+
+// request reads the tool, its arguments and the tier from the command line.
+func (h *host) request(c *cli.Context) (toolbox.Request, error) {
+	if c.NArg() != 1 {
+		return toolbox.Request{}, usageError(c, "name one tool")
+	}
+	tier, err := chosenTier(c)
+	request := toolbox.Request{Tool: c.Args().First(), Args: []byte(c.String("args")), Client: server.LocalClient, Tier: tier}
+	if c.String("args") == "-" && err == nil {
+		var file runtime.File
+		file, err = h.readOperand(c.Context, "-", 2*h.toolbox.InputLimit())
+		request.Args = file.Data
+	}
+	return request, err
+}
+
+// deliver prints a reply and saves its files. A failure of one does not lose the other.
+func deliver(c *cli.Context, reply *toolbox.Reply) error {
+	saved := saveOutputs(c.Path("out-dir"), reply.Files)
+	if c.Bool("json") {
+		return errors.Join(saved, printJSON(os.Stdout, reply))
+	}
+	return errors.Join(saved, printReply(reply))
+}

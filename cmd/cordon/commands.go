@@ -1,0 +1,17 @@
+package main
+
+import "github.com/urfave/cli/v2"
+
+// commands returns the commands in the order of the help text.
+func commands() []*cli.Command {
+	return []*cli.Command{
+		serveCommand(),
+		parseCommand(),
+		execCommand(),
+		callCommand(),
+		explainCommand(),
+		doctorCommand(),
+		setupCommand(),
+		completionCommand(),
+	}
+}

@@ -1,0 +1,3 @@
+package main
+
+func wireContainers(*host) error { return nil }

@@ -1,0 +1,129 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"log/slog"
+	"net/http"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/internal/xdg"
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/config"
+	"github.com/cordon/cordon/runtime/outputs"
+	"github.com/cordon/cordon/runtime/roots"
+	"github.com/cordon/cordon/runtime/toolbox"
+)
+
+// host is Cordon put together. Each part adds itself in a wire function, which starts nothing: a
+// command pays only for the parts that it uses.
+type host struct {
+	config *config.Config
+	images *image.Store
+	// dispatch and tools gather the options of the dispatcher and the toolbox.
+	dispatch runtime.Options
+	tools    toolbox.Options
+	// metrics, when set, is served over HTTP.
+	metrics http.Handler
+	// checks are the sections of `cordon doctor`, and steps those of `cordon setup`.
+	checks []check
+	steps  []step
+	// closers run last to first, after the dispatcher has closed its tiers.
+	closers []func() error
+
+	dispatcher *runtime.Dispatcher
+	toolbox    *toolbox.Toolbox
+}
+
+// check reports on one part. Its name is a tier's where it is about one.
+type check struct {
+	name string
+	run  func(context.Context) []runtime.Finding
+}
+
+// step makes one part work, for the named tiers. It is safe to repeat.
+type step struct {
+	name  string
+	tiers []runtime.Tier
+	run   func(ctx context.Context, progress io.Writer) error
+}
+
+// withHost makes a command's action from one that needs the host.
+func withHost(action func(*cli.Context, *host) error) cli.ActionFunc {
+	return func(c *cli.Context) error {
+		h, err := openHost(c)
+		if err != nil {
+			return err
+		}
+		defer h.close()
+		return action(c, h)
+	}
+}
+
+func openHost(c *cli.Context) (*host, error) {
+	settings, err := config.Load(c.Path("config"))
+	if err != nil {
+		return nil, err
+	}
+	settings.Roots = append(settings.Roots, c.StringSlice("root")...)
+	settings.InternalRoots = append(settings.InternalRoots, c.StringSlice("internal-root")...)
+	settings.ToolDirs = append(settings.ToolDirs, c.StringSlice("tools")...)
+	h := &host{config: settings, dispatch: runtime.Options{
+		Limits: settings.Limits.Runtime(), Floor: settings.Floor, Concurrency: settings.Server.Concurrency, Queue: settings.Server.Queue,
+	}}
+	for _, wire := range []func(*host) error{wireFiles, wireWasm, wireImages, wireContainers, wireMicroVM, wireAudit, wireBroker} {
+		if err := wire(h); err != nil {
+			h.close()
+			return nil, err
+		}
+	}
+	h.dispatcher = runtime.NewDispatcher(h.dispatch)
+	h.closers = append(h.closers, h.dispatcher.Close)
+	h.tools.Dispatcher, h.tools.Settings, h.tools.Documents = h.dispatcher, settings.Tools, settings.Documents
+	h.toolbox = toolbox.New(h.tools)
+	return h, nil
+}
+
+func (h *host) close() {
+	var errs []error
+	for _, closer := range slices.Backward(h.closers) {
+		errs = append(errs, closer())
+	}
+	if err := errors.Join(errs...); err != nil {
+		slog.Warn("clean-up failed", "error", err)
+	}
+}
+
+// installedTools is where `cordon tool add` puts manifests.
+func installedTools() string { return filepath.Join(xdg.Data(), "tools") }
+
+// wireFiles adds the roots, the output store and the folders of manifests.
+func wireFiles(h *host) (err error) {
+	var list []roots.Root
+	for _, path := range h.config.Roots {
+		list = append(list, roots.Root{Path: path, Origin: runtime.External})
+	}
+	for _, path := range h.config.InternalRoots {
+		list = append(list, roots.Root{Path: path, Origin: runtime.Internal})
+	}
+	if h.tools.Roots, err = roots.Open(list...); err != nil {
+		return err
+	}
+	h.closers = append(h.closers, h.tools.Roots.Close)
+	h.tools.Outputs = outputs.New(outputs.Options{
+		Dir: filepath.Join(xdg.State(), "outputs"), Quota: h.config.Outputs.Quota, Expiry: h.config.Outputs.Expiry.Duration,
+	})
+	for _, folder := range h.config.ToolDirs {
+		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
+			return runtime.Errorf(runtime.ErrInvalidInput, "%s is not a folder: --tools and tool_dirs name folders of manifests", folder)
+		}
+	}
+	h.tools.Folders = append([]string{filepath.Join(xdg.Config(), "tools"), installedTools()}, h.config.ToolDirs...)
+	return nil
+}

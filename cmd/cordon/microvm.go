@@ -1,0 +1,3 @@
+package main
+
+func wireMicroVM(*host) error { return nil }

@@ -1,0 +1,95 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/signal"
+	"strings"
+	"sync"
+	"syscall"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/server"
+)
+
+func serveCommand() *cli.Command {
+	return &cli.Command{
+		Name: "serve", Usage: "serve the tools over MCP, on stdio or HTTP",
+		Flags:  rootFlags(&cli.StringFlag{Name: "http", Usage: "serve on `ADDR`; a port alone is on loopback, and any other address needs CORDON_TOKEN"}),
+		Action: withHost(serve),
+	}
+}
+
+func serve(c *cli.Context, h *host) error {
+	if c.Args().Present() {
+		return usageError(c, "serve takes no %q: name a folder with --root", c.Args().First())
+	}
+	protocol := claimStdout()
+	s := server.New(server.Options{Toolbox: h.toolbox, Outputs: h.tools.Outputs, Version: version()})
+
+	ctx, cancel := context.WithCancel(c.Context)
+	var background sync.WaitGroup
+	defer background.Wait()
+	defer cancel()
+	background.Go(func() { s.Maintain(ctx) })
+	for _, sandbox := range h.dispatch.Sandboxes {
+		if pooled, ok := sandbox.(interface{ Warm(context.Context) }); ok {
+			background.Go(func() { pooled.Warm(ctx) })
+		}
+	}
+
+	address := cmp.Or(c.String("http"), h.config.Server.HTTP)
+	if address == "" {
+		if isTerminal(os.Stdin) {
+			note("serving MCP on stdio: an MCP client is meant to start this command")
+		}
+		return s.ServeStdio(ctx, os.Stdin, protocol)
+	}
+	options, err := h.httpOptions()
+	if err != nil {
+		return err
+	}
+	listener, err := server.Listen(address, options)
+	if err != nil {
+		return err
+	}
+	note("serving MCP at http://%s/mcp", listener.Addr())
+	return s.Serve(ctx, listener, options)
+}
+
+// claimStdout returns stdout for the protocol alone: whatever else prints there goes to stderr. A
+// client that has gone then fails a write, and does not kill the process before its clean-up.
+func claimStdout() *os.File {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	protocol := os.Stdout
+	os.Stdout = os.Stderr
+	return protocol
+}
+
+func (h *host) httpOptions() (server.HTTPOptions, error) {
+	settings := h.config.Server
+	options := server.HTTPOptions{AllowedHosts: settings.AllowedHosts, AllowedOrigins: settings.AllowedOrigins, Metrics: h.metrics}
+	if token := os.Getenv("CORDON_TOKEN"); token != "" {
+		options.Tokens = []string{token}
+	}
+	if settings.TokenFile == "" {
+		return options, nil
+	}
+	content, err := os.ReadFile(settings.TokenFile)
+	if err != nil {
+		return options, runtime.Errorf(runtime.ErrInvalidInput, "server.token_file: %w", err)
+	}
+	before := len(options.Tokens)
+	for line := range strings.Lines(string(content)) {
+		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
+			options.Tokens = append(options.Tokens, line)
+		}
+	}
+	if len(options.Tokens) == before {
+		return options, runtime.Errorf(runtime.ErrInvalidInput, "server.token_file: %s holds no token", settings.TokenFile)
+	}
+	return options, nil
+}

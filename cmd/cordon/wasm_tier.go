@@ -1,0 +1,3 @@
+package main
+
+func wireWasm(*host) error { return nil }

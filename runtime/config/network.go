@@ -1,0 +1,6 @@
+package config
+
+// Network is the [network] table.
+type Network struct{}
+
+func (c *Config) settleNetwork() error { return nil }

@@ -1,0 +1,221 @@
+// Package convert turns one document into Markdown with as many sandboxes as that takes: one for
+// each parser tried, each attachment and each scan. It reads none of the document itself, beyond a
+// look at its first bytes.
+package convert
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"path"
+	"time"
+
+	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/runtime"
+)
+
+// Job is one conversion.
+type Job struct {
+	Dispatcher *runtime.Dispatcher
+	// Base holds what all the job's calls share: the tool's name, floor, tier, limits and progress.
+	Base runtime.Call
+	// Text, Office and PDF are the built-in parsers.
+	Text, Office, PDF *runtime.Module
+	// Claimed runs the installed tool that claims a file. It returns [runtime.ErrUnrecognized] when
+	// none does.
+	Claimed func(ctx context.Context, base runtime.Call, file runtime.File) (*runtime.Result, error)
+
+	Options Options
+	Budget  Budget
+	OCR     OCR
+
+	members  int
+	expanded runtime.Size
+}
+
+// Options are the arguments that a parser receives.
+type Options struct {
+	Select        string `json:"select,omitempty"`
+	Password      string `json:"password,omitempty"`
+	IncludeHidden bool   `json:"include_hidden,omitempty"`
+	MainContent   bool   `json:"main_content,omitempty"`
+}
+
+// Budget bounds the attachments and scans of one document, at every depth together.
+type Budget struct {
+	Depth, Members int
+	Expanded       runtime.Size
+	Timeout        time.Duration
+}
+
+// node is a parsed file. Its pieces match the parts of its reply.
+type node struct {
+	// path leads from the top document, whose own is empty.
+	path   string
+	result *runtime.Result
+	pieces []piece
+}
+
+// piece is what goes in the place of a part: an attachment, a scan's text, or a warning.
+type piece struct {
+	child   *node
+	text    []byte
+	warning string
+}
+
+// Run converts a document.
+func (j *Job) Run(ctx context.Context, file runtime.File) (*Document, error) {
+	start := time.Now()
+	result, err := j.parse(ctx, j.Base, file, j.Options)
+	if err != nil {
+		return nil, err
+	}
+	top, report := &node{result: result}, result.Sandbox
+	if len(result.Reply.Parts) > 0 {
+		late := runtime.Errorf(runtime.ErrTimeout, "the document's attachments and scans took more than %s: select less, or raise documents.timeout", j.Budget.Timeout)
+		budgeted, cancel := context.WithTimeoutCause(ctx, j.Budget.Timeout, late)
+		defer cancel()
+		scans := j.expand(budgeted, top, 1)
+		if report, err = j.recognize(budgeted, top, scans); ctx.Err() != nil || err != nil {
+			return nil, errors.Join(err, ctx.Err())
+		}
+	}
+	document, err := assemble(top, j.Base.Limits.Output)
+	if err != nil {
+		return nil, err
+	}
+	document.Report = report
+	document.Report.DurationMS = runtime.Milliseconds(time.Since(start))
+	return document, nil
+}
+
+// Call returns the first call that Run makes for a file that no installed tool claims.
+func (j *Job) Call(file runtime.File) *runtime.Call {
+	return j.call(j.Base, j.candidates(file.Data)[0], file, j.Options, false)
+}
+
+// candidates orders the parsers by a fixed-size look at a file. Each may pass it on to the next.
+func (j *Job) candidates(data []byte) []*runtime.Module {
+	head := data[:min(len(data), 1024)]
+	switch {
+	case bytes.HasPrefix(head, []byte("PK")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")),
+		bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte(`{\rt`)),
+		bytes.Contains(head, []byte("urn:oasis:names:tc:opendocument")):
+		return []*runtime.Module{j.Office, j.Text}
+	case bytes.Contains(head, []byte("%PDF")):
+		return []*runtime.Module{j.PDF, j.Text}
+	}
+	return []*runtime.Module{j.Text}
+}
+
+func (j *Job) call(base runtime.Call, module *runtime.Module, file runtime.File, options Options, drawScans bool) *runtime.Call {
+	file.Key = "document"
+	base.Module, base.Files = module, []runtime.File{file}
+	// The value is strings, numbers and booleans, which always marshal.
+	base.Args, _ = json.Marshal(struct {
+		Options
+		Document    string       `json:"document"`
+		SkipScans   bool         `json:"skip_scans"`
+		MaxExpanded runtime.Size `json:"max_expanded_bytes"`
+	}{options, file.Key, !drawScans, max(j.Budget.Expanded-j.expanded, 1)})
+	return &base
+}
+
+// parse hands a file to each parser that might read it, until one does.
+func (j *Job) parse(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error) {
+	result, err := j.Claimed(ctx, base, file)
+	for _, module := range j.candidates(file.Data) {
+		if !errors.Is(err, runtime.ErrUnrecognized) {
+			break
+		}
+		result, err = j.Dispatcher.Run(ctx, j.call(base, module, file, options, false))
+		// Looking for an OCR tier and drawing pages both cost more than parsing, so they wait until
+		// a first pass has met a scan.
+		if err == nil && hasUndrawnScan(result.Reply) && j.ocrMissing(ctx, result.Sandbox.Tier) == nil {
+			result, err = j.Dispatcher.Run(ctx, j.call(base, module, file, options, true))
+		}
+	}
+	return result, err
+}
+
+// derived returns the base of a call on what a sandbox wrote. That is external, and so may not be
+// allowed on the tier that was asked for, which then counts as a floor.
+func (j *Job) derived() runtime.Call {
+	base := j.Base
+	base.Progress = nil
+	if base.Tier > runtime.Wasm {
+		base.Floor, base.Tier = max(base.Floor, base.Tier), 0
+	}
+	return base
+}
+
+// expand converts a node's attachments, and returns every scan at or below it.
+func (j *Job) expand(ctx context.Context, parent *node, depth int) (scans []scan) {
+	parts := parent.result.Reply.Parts
+	parent.pieces = make([]piece, len(parts))
+	for i, part := range parts {
+		name := part.Name
+		if parent.path != "" {
+			name = parent.path + ": " + name
+		}
+		switch part.Kind {
+		case wire.Scan:
+			scans = append(scans, scan{label: name, picture: part.Data, into: &parent.pieces[i]})
+		case wire.Attachment:
+			if depth == 1 && j.Base.Progress != nil {
+				j.Base.Progress(int64(i), int64(len(parts)), name)
+			}
+			result, err := j.member(ctx, part, depth)
+			parts[i].Data = nil
+			if err != nil {
+				parent.pieces[i].warning = fmt.Sprintf("%s is left out: %v", name, err)
+				continue
+			}
+			parent.pieces[i].child = &node{path: name, result: result}
+			scans = append(scans, j.expand(ctx, parent.pieces[i].child, depth+1)...)
+		}
+	}
+	return scans
+}
+
+func (j *Job) member(ctx context.Context, part wire.Part, depth int) (*runtime.Result, error) {
+	switch j.members++; {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case depth > j.Budget.Depth:
+		return nil, fmt.Errorf("it is nested more than %d deep (documents.depth)", j.Budget.Depth)
+	case j.members > j.Budget.Members:
+		return nil, fmt.Errorf("the document has more than %d members (documents.members)", j.Budget.Members)
+	case j.expanded+runtime.Size(len(part.Data)) > j.Budget.Expanded:
+		return nil, fmt.Errorf("the members expand to more than %s (documents.expanded)", j.Budget.Expanded)
+	}
+	j.expanded += runtime.Size(len(part.Data))
+	options := j.Options
+	options.Select = ""
+	result, err := j.parse(ctx, j.derived(), runtime.File{Name: SafeName(part.Name), Origin: runtime.External, Data: part.Data}, options)
+	if err != nil && ctx.Err() != nil {
+		return nil, context.Cause(ctx)
+	}
+	return result, err
+}
+
+// SafeName makes any file's name into one path element that can enter a sandbox. It keeps the end,
+// which has the extension.
+func SafeName(name string) string {
+	const longest = 200
+	safe := []rune(path.Base(name))
+	for i, r := range safe {
+		if r != '.' && wire.CheckName(string(r)) != nil {
+			safe[i] = '_'
+		}
+	}
+	for safe = safe[max(len(safe)-longest, 0):]; len(string(safe)) > longest; {
+		safe = safe[1:]
+	}
+	if wire.CheckName(string(safe)) != nil {
+		return "file"
+	}
+	return string(safe)
+}

@@ -1,0 +1,232 @@
+package server
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/cordon/cordon/runtime"
+)
+
+// drainTime is how long calls may go on after the input ends, so that `cordon serve < requests`
+// gets its answers.
+const drainTime = 30 * time.Second
+
+// maxMessage admits the largest input in base64, with line ends in it.
+func (s *Server) maxMessage() int64 {
+	return int64(s.options.Toolbox.InputLimit())*7/5 + int64(8*runtime.MiB)
+}
+
+// ServeStdio serves one client, a message to a line, until in or ctx ends.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	conn := &lines{
+		out: out, limit: s.maxMessage(), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
+		pending: map[jsonrpc.ID]*batch{}, answered: make(chan struct{}, 1),
+	}
+	// Closing the connection, and not only the session, cancels the calls in flight.
+	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
+	go conn.receive(bufio.NewReaderSize(in, 64<<10))
+	if err := s.mcp.Run(ctx, conn); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+		return err
+	}
+	return nil
+}
+
+// lines is the stdio transport. The SDK's own ends the session at the first line that it cannot
+// read; this one answers with an error and goes on.
+type lines struct {
+	limit    int64
+	incoming chan jsonrpc.Message
+	closed   chan struct{}
+	closing  sync.Once
+	answered chan struct{}
+
+	writing sync.Mutex
+	out     io.Writer
+
+	mutex sync.Mutex
+	// pending holds the requests with no answer yet, each with its batch if it came in one.
+	pending map[jsonrpc.ID]*batch
+}
+
+// batch gathers the answers to an array of requests, which protocol version 2025-03-26 allows.
+type batch struct {
+	left    int
+	answers [][]byte
+}
+
+func (l *lines) Connect(context.Context) (mcp.Connection, error) { return l, nil }
+
+func (l *lines) SessionID() string { return "" }
+
+func (l *lines) Close() error {
+	l.closing.Do(func() { close(l.closed) })
+	return nil
+}
+
+func (l *lines) Read(ctx context.Context) (jsonrpc.Message, error) {
+	select {
+	case message := <-l.incoming:
+		return message, nil
+	case <-l.closed:
+		return nil, io.EOF
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
+	data, err := jsonrpc.EncodeMessage(message)
+	if err != nil {
+		return err
+	}
+	response, ok := message.(*jsonrpc.Response)
+	if !ok {
+		return l.send(data)
+	}
+	defer func() {
+		select {
+		case l.answered <- struct{}{}:
+		default:
+		}
+	}()
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	group := l.pending[response.ID]
+	delete(l.pending, response.ID)
+	if group == nil {
+		return l.send(data)
+	}
+	if group.answers, group.left = append(group.answers, data), group.left-1; group.left > 0 {
+		return nil
+	}
+	return l.send(fmt.Appendf(nil, "[%s]", bytes.Join(group.answers, []byte(","))))
+}
+
+func (l *lines) send(data []byte) error {
+	l.writing.Lock()
+	defer l.writing.Unlock()
+	_, err := l.out.Write(append(data, '\n'))
+	return err
+}
+
+func (l *lines) receive(in *bufio.Reader) {
+	defer func() { _ = l.Close() }()
+	for {
+		line, tooLong, err := readLine(in, l.limit)
+		if tooLong {
+			l.refuse(line, jsonrpc.CodeInvalidRequest, fmt.Sprintf("limit_exceeded: the message is larger than %s: pass a path, or raise limits.input", runtime.Size(l.limit)))
+		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
+			for _, message := range l.decode(line) {
+				select {
+				case l.incoming <- message:
+				case <-l.closed:
+					return
+				}
+			}
+		}
+		if err != nil {
+			l.drain()
+			return
+		}
+	}
+}
+
+// readLine returns the next line. Of one that is too long it keeps the start, and skips the rest.
+func readLine(in *bufio.Reader, limit int64) (line []byte, tooLong bool, err error) {
+	for {
+		piece, err := in.ReadSlice('\n')
+		if tooLong = tooLong || int64(len(line)+len(piece)) > limit; !tooLong {
+			line = append(line, piece...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, tooLong, err
+		}
+	}
+}
+
+func (l *lines) decode(line []byte) (messages []jsonrpc.Message) {
+	items := []json.RawMessage{line}
+	var group *batch
+	if line[0] == '[' {
+		var inner []json.RawMessage
+		if json.Unmarshal(line, &inner) == nil && len(inner) > 0 {
+			items, group = inner, &batch{}
+		}
+	}
+	for _, item := range items {
+		message, err := jsonrpc.DecodeMessage(item)
+		if err != nil {
+			code := int64(jsonrpc.CodeInvalidRequest)
+			if !json.Valid(item) {
+				code = jsonrpc.CodeParseError
+			}
+			l.refuse(item, code, fmt.Sprintf("this is not a JSON-RPC message: %.200v", err))
+			continue
+		}
+		messages = append(messages, message)
+		// A subscription is answered only when it ends.
+		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
+			l.mutex.Lock()
+			if _, taken := l.pending[request.ID]; !taken {
+				if l.pending[request.ID] = group; group != nil {
+					group.left++
+				}
+			}
+			l.mutex.Unlock()
+		}
+	}
+	return messages
+}
+
+// refuse answers a line that is no message, under its id if that can be read, so that the caller
+// does not wait for ever.
+func (l *lines) refuse(line []byte, code int64, text string) {
+	answer := struct {
+		Version string         `json:"jsonrpc"`
+		ID      any            `json:"id"`
+		Error   *jsonrpc.Error `json:"error"`
+	}{"2.0", nil, &jsonrpc.Error{Code: code, Message: text}}
+	decoder := json.NewDecoder(bytes.NewReader(line[:min(len(line), 64<<10)]))
+	decoder.UseNumber()
+	for token, err := decoder.Token(); err == nil && decoder.More(); {
+		var value any
+		if token, err = decoder.Token(); err == nil && decoder.Decode(&value) == nil && token == "id" {
+			switch value.(type) {
+			case string, json.Number:
+				answer.ID = value
+			}
+			break
+		}
+	}
+	if data, err := json.Marshal(answer); err == nil {
+		_ = l.send(data) // A client that has gone also ends the input.
+	}
+}
+
+func (l *lines) drain() {
+	for deadline := time.After(drainTime); ; {
+		l.mutex.Lock()
+		left := len(l.pending)
+		l.mutex.Unlock()
+		if left == 0 {
+			return
+		}
+		select {
+		case <-l.answered:
+		case <-l.closed:
+			return
+		case <-deadline:
+			return
+		}
+	}
+}

@@ -1,0 +1,73 @@
+package toolbox
+
+import (
+	"strconv"
+	"unicode/utf8"
+
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/internal/paging"
+	"github.com/cordon/cordon/runtime/manifest"
+)
+
+// pageArguments adds those of a tool whose text comes in pages.
+func pageArguments(arguments manifest.Arguments) manifest.Arguments {
+	arguments["cursor"] = manifest.Argument{Type: manifest.String, Description: "The next_cursor of an earlier reply, to read on. Repeat the other arguments with it."}
+	arguments["max_chars"] = manifest.Argument{
+		Type: manifest.Integer, Minimum: new(1.0),
+		Description: "The most characters in one reply. By default a reply is under about 10,000 tokens.",
+	}
+	return arguments
+}
+
+// paged returns the page that the invocation asks for. It calls produce for a first page, and for a
+// later one only when the text is no longer kept.
+func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
+	cursor := in.values.Text("cursor")
+	digest, offset, valid := paging.ParseCursor(cursor)
+	if cursor != "" && !valid {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%.80q is not a cursor: pass the next_cursor of an earlier reply, or none", cursor)
+	}
+	key := func() string { return in.tool.Name + "\x00" + digest + "\x00" + in.Client }
+	var whole *Reply
+	kept := false
+	if cursor != "" {
+		whole, kept = in.box.pages.Get(key())
+	}
+	if !kept {
+		var err error
+		if whole, err = produce(); err != nil {
+			return nil, err
+		}
+	}
+	text := *whole.Text
+	if cursor != "" && (offset > len(text) || !kept && paging.Digest(text) != digest) {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "the cursor belongs to other text: the file or the arguments have changed, so start again without it")
+	}
+	for offset < len(text) && !utf8.RuneStart(text[offset]) {
+		offset++
+	}
+	end := len(text)
+	if maxChars, _ := strconv.Atoi(in.values.Text("max_chars")); maxChars > 0 || !in.Whole {
+		end = offset + paging.Cut(text[offset:], maxChars)
+	}
+
+	page := &Reply{Text: new(text[offset:end]), Sandbox: whole.Sandbox}
+	if !kept && end-offset < len(text) {
+		digest = paging.Digest(text)
+		in.box.pages.Put(key(), &Reply{Text: whole.Text, Sandbox: whole.Sandbox}, len(text))
+	}
+	if end < len(text) {
+		page.NextCursor = paging.Cursor(digest, end)
+	}
+	if kept {
+		page.Sandbox.DurationMS = 0
+		page.Sandbox.Reason += "; this page comes from that earlier run"
+	}
+	if cursor == "" {
+		page.Warnings, page.Document = in.fewer(whole.Warnings), whole.Document
+		if page.Document != nil && !in.Whole {
+			page.Document.abridge(digest)
+		}
+	}
+	return page, nil
+}

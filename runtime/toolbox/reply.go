@@ -1,0 +1,155 @@
+package toolbox
+
+import (
+	"encoding/json"
+	"fmt"
+	"mime"
+	"path"
+	"slices"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/internal/paging"
+)
+
+// Reply is a tool's answer, as `structuredContent` and `--json` show it. A tool that returns text has
+// Text, and one that runs a program has a Process.
+type Reply struct {
+	Text *string `json:"text,omitempty"`
+	// NextCursor fetches the next page of Text. The last page has none.
+	NextCursor string    `json:"next_cursor,omitempty"`
+	Document   *Document `json:"document,omitempty"`
+	// Value is what a Wasm tool returned as JSON.
+	Value json.RawMessage `json:"value,omitempty"`
+	*Process
+	Files    []Output       `json:"files,omitzero"`
+	Warnings []string       `json:"warnings"`
+	Sandbox  runtime.Report `json:"sandbox"`
+	// Error is set beside the output of a program that was killed at a limit.
+	Error *runtime.Error `json:"error,omitempty"`
+}
+
+// Process is how a program ended.
+type Process struct {
+	Stdout   string `json:"stdout"`
+	Stderr   string `json:"stderr"`
+	ExitCode int    `json:"exit_code"`
+}
+
+// Output is a file that a call wrote.
+type Output struct {
+	Name string `json:"name"`
+	// URI reads the file as an MCP resource, and names it in a later call's arguments.
+	URI      string         `json:"uri,omitempty"`
+	MIMEType string         `json:"mime_type"`
+	Size     int64          `json:"size"`
+	Origin   runtime.Origin `json:"origin"`
+	Data     []byte         `json:"-"`
+}
+
+// The estimated tokens that the lesser parts of a reply may take, unless it is to be whole.
+const (
+	stderrTokens  = paging.DefaultTokens / 4
+	warningTokens = 1200
+)
+
+// reply presents the result of a single call.
+func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply, error) {
+	reply := &Reply{Sandbox: result.Sandbox}
+	files := slices.Clone(result.Files)
+	var notices []string
+	// shorten keeps both ends of a long text, and stores all of it as a file.
+	shorten := func(name string, data []byte, tokens int) string {
+		text := string(data)
+		if in.Whole || paging.Head(text, tokens) == len(text) {
+			return text
+		}
+		head, tail := paging.Head(text, tokens*2/3), paging.Tail(text, tokens/3)
+		for slices.ContainsFunc(files, func(f runtime.File) bool { return f.Name == name }) {
+			name = "_" + name
+		}
+		files = append(files, runtime.File{Name: name, Data: data})
+		notice := fmt.Sprintf("%d bytes are cut here: the output file %s has them, and parse_document reads it", tail-head, name)
+		notices = append(notices, "long output is cut: see the output file "+name)
+		return text[:head] + "\n[" + notice + "]\n" + text[tail:]
+	}
+	if answer := result.Reply; answer != nil {
+		reply.Text = new(strings.ToValidUTF8(shorten("text.md", answer.Text, paging.DefaultTokens), "\uFFFD"))
+		if len(answer.Value) > 0 && (!json.Valid(answer.Value) || !utf8.Valid(answer.Value)) {
+			return nil, runtime.Errorf(runtime.ErrToolFailed, "%s returned a value that is not JSON", call.Tool)
+		}
+		if value := shorten("value.json", answer.Value, paging.DefaultTokens); value == string(answer.Value) {
+			reply.Value = answer.Value
+		}
+	} else {
+		reply.Files = []Output{}
+		reply.Process = &Process{
+			Stdout:   shorten("stdout.txt", result.Stdout, paging.DefaultTokens-stderrTokens),
+			Stderr:   shorten("stderr.txt", result.Stderr, stderrTokens),
+			ExitCode: result.ExitCode,
+		}
+	}
+	if result.Truncated {
+		notices = append(notices, fmt.Sprintf("output beyond %s is lost: write it to a file in %s, or raise limits.output", call.Limits.Output, runtime.OutputDir))
+	}
+	if result.Killed != "" {
+		reply.Error = runtime.AsError(runtime.KillError(call, result.Killed))
+	}
+	if err := in.attach(reply, files); err != nil {
+		notices = append(notices, "the output files are not stored: "+err.Error())
+	}
+	reply.Warnings = in.fewer(append(notices, result.Warnings...))
+	return reply, nil
+}
+
+// attach lists files in a reply, and stores them for later calls.
+func (in *invocation) attach(reply *Reply, files []runtime.File) error {
+	for _, file := range files {
+		reply.Files = append(reply.Files, Output{
+			Name: file.Name, MIMEType: MIMEType(file.Name), Size: int64(len(file.Data)), Origin: runtime.External, Data: file.Data,
+		})
+	}
+	if len(files) == 0 || in.box.options.Outputs == nil {
+		return nil
+	}
+	uris, err := in.box.options.Outputs.Put(in.Client, files)
+	for i, uri := range uris {
+		reply.Files[i].URI = uri
+	}
+	return err
+}
+
+// fewer keeps the warnings that fit a reply, and counts the rest.
+func (in *invocation) fewer(warnings []string) []string {
+	if in.Whole {
+		return warnings
+	}
+	room := paging.Head(strings.Join(warnings, ""), warningTokens)
+	for i, warning := range warnings {
+		if len(warning) > room {
+			kept := append(slices.Clone(warnings[:i]), warning[:room]+"…")
+			if rest := len(warnings) - len(kept); rest > 0 {
+				kept = append(kept, fmt.Sprintf("and %d more warnings", rest))
+			}
+			return kept
+		}
+		room -= len(warning)
+	}
+	return warnings
+}
+
+// textTypes are missing from Go's table, and from that of a host with no mime.types file.
+var textTypes = map[string]string{".txt": "text/plain", ".log": "text/plain", ".md": "text/markdown", ".csv": "text/csv", ".tsv": "text/tab-separated-values"}
+
+// MIMEType guesses an output's media type from its name.
+func MIMEType(name string) string {
+	extension := strings.ToLower(path.Ext(name))
+	if known, ok := textTypes[extension]; ok {
+		return known
+	}
+	if known, _, err := mime.ParseMediaType(mime.TypeByExtension(extension)); err == nil {
+		return known
+	}
+	return "application/octet-stream"
+}
