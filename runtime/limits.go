@@ -90,3 +90,8 @@ func (s *Size) UnmarshalText(text []byte) error {
 	*s = Size(value)
 	return nil
 }
+
+// UnmarshalJSON takes a number of bytes, which is how a Size marshals, or text with a unit.
+func (s *Size) UnmarshalJSON(data []byte) error {
+	return s.UnmarshalText([]byte(strings.Trim(string(data), `"`)))
+}
