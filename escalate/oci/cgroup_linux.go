@@ -1,0 +1,95 @@
+package oci
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"golang.org/x/sys/unix"
+)
+
+const cgroupRoot = "/sys/fs/cgroup"
+
+// cgroupV2 reports whether the controllers are in the unified hierarchy. A host with both has them in v1.
+var cgroupV2 = sync.OnceValue(func() bool {
+	var stat unix.Statfs_t
+	return unix.Statfs(cgroupRoot, &stat) == nil && stat.Type == unix.CGROUP2_SUPER_MAGIC
+})
+
+// missingControllers lists the controllers that the limits need and the host lacks.
+func missingControllers() []string {
+	unified, _ := os.ReadFile(cgroupRoot + "/cgroup.controllers")
+	return slices.DeleteFunc([]string{"memory", "cpu", "pids"}, func(name string) bool {
+		return slices.Contains(strings.Fields(string(unified)), name) || !cgroupV2() && exists(filepath.Join(cgroupRoot, name, "tasks"))
+	})
+}
+
+// swapAccounted reports whether a cgroup's swap can be limited.
+var swapAccounted = sync.OnceValue(func() bool {
+	if !cgroupV2() {
+		return exists(cgroupRoot + "/memory/memory.memsw.limit_in_bytes")
+	}
+	// The root cgroup has no limits, so the file is looked for below it.
+	children, _ := filepath.Glob(cgroupRoot + "/*/memory.swap.max")
+	accounted, _ := filepath.Glob(cgroupRoot + "/*/memory.max")
+	return len(children) > 0 || len(accounted) == 0 && exists("/proc/swaps")
+})
+
+func readMemoryFile(id, v1, v2 string) string {
+	path := filepath.Join(cgroupRoot, "memory", id, v1)
+	if cgroupV2() {
+		path = filepath.Join(cgroupRoot, id, v2)
+	}
+	data, _ := os.ReadFile(path)
+	return string(data)
+}
+
+// outOfMemory reports whether the kernel has killed one of the sandbox's processes for memory.
+func outOfMemory(id string) bool {
+	for line := range strings.Lines(readMemoryFile(id, "memory.oom_control", "memory.events")) {
+		if count, ok := strings.CutPrefix(line, "oom_kill "); ok {
+			return strings.TrimSpace(count) != "0"
+		}
+	}
+	return false
+}
+
+// peakMemory is the most that the whole sandbox has used, or 0 on a kernel that does not say.
+func peakMemory(id string) int64 {
+	peak, _ := strconv.ParseInt(strings.TrimSpace(readMemoryFile(id, "memory.max_usage_in_bytes", "memory.peak")), 10, 64)
+	return peak
+}
+
+// cgroupsOf returns the cgroups, in every hierarchy, whose names match the pattern.
+func cgroupsOf(pattern string) []string {
+	if !cgroupV2() {
+		pattern = "*/" + pattern
+	}
+	dirs, _ := filepath.Glob(cgroupRoot + "/" + pattern)
+	return dirs
+}
+
+// removeCgroups kills what is in the matching cgroups and removes them. It reports whether none is left.
+func removeCgroups(pattern string) bool {
+	gone := true
+	for _, dir := range cgroupsOf(pattern) {
+		members, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
+		for _, field := range strings.Fields(string(members)) {
+			if pid, err := strconv.Atoi(field); err == nil && pid > 1 {
+				_ = unix.Kill(pid, unix.SIGKILL)
+			}
+		}
+		if err := unix.Rmdir(dir); err != nil && exists(dir) {
+			gone = false
+		}
+	}
+	return gone
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}

@@ -1,0 +1,188 @@
+package oci
+
+import (
+	"cmp"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/containerd/containerd/api/types/runc/options"
+	runtimeoptions "github.com/containerd/containerd/api/types/runtimeoptions/v1"
+	"github.com/containerd/containerd/v2/core/containers"
+	"github.com/containerd/containerd/v2/defaults"
+	"github.com/containerd/typeurl/v2"
+
+	"github.com/cordon/cordon/runtime"
+)
+
+const (
+	runcShim  = "io.containerd.runc.v2"
+	runscShim = "io.containerd.runsc.v1"
+)
+
+// programDirs is PATH and then the system's folders, since some MCP clients start servers with no
+// environment. Relative folders are left out: what is found here runs as root.
+func programDirs() []string {
+	dirs := append(filepath.SplitList(os.Getenv("PATH")), "/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin", "/sbin", "/bin")
+	return slices.DeleteFunc(dirs, func(dir string) bool { return !filepath.IsAbs(dir) })
+}
+
+// findProgram returns the configured path if there is one, and else searches for name.
+func findProgram(configured, name string) (string, error) {
+	if name = cmp.Or(configured, name); filepath.IsAbs(name) {
+		return exec.LookPath(name)
+	}
+	for _, dir := range programDirs() {
+		if path, err := exec.LookPath(filepath.Join(dir, name)); err == nil {
+			return path, nil
+		}
+	}
+	return "", fmt.Errorf("%s is not installed", name)
+}
+
+func found(name, detail string) runtime.Finding {
+	return runtime.Finding{Name: name, Status: runtime.StatusOK, Detail: detail}
+}
+
+func missing(name, detail, fix string) runtime.Finding {
+	return runtime.Finding{Name: name, Status: runtime.StatusMissing, Detail: detail, Fix: fix}
+}
+
+// preparedPath is the file by which setup allows a private containerd.
+func (c Config) preparedPath() string { return filepath.Join(c.DataDir, "private-containerd") }
+
+// findContainerd returns the socket to use, which is empty for a private containerd.
+func (c Config) findContainerd() (string, runtime.Finding) {
+	const name = "containerd"
+	if c.Containerd != Private {
+		socket := c.Containerd
+		if socket == Auto {
+			socket = defaults.DefaultAddress
+		}
+		err := answers(socket)
+		switch {
+		case err == nil:
+			return socket, found(name, "the host's, on "+socket)
+		case errors.Is(err, fs.ErrPermission):
+			return "", missing(name, "this user may not open "+socket, "run Cordon as root, or as a user who may")
+		case c.Containerd != Auto:
+			return "", missing(name, "nothing answers on "+socket, "start containerd, or change containers.containerd")
+		}
+	}
+	binary, err := findProgram("", name)
+	switch {
+	case err != nil:
+		return "", missing(name, err.Error(), "install it (on Debian, `apt-get install containerd`) and run `cordon setup`")
+	case os.Geteuid() != 0:
+		return "", missing(name, "only root can start a private containerd", "run `cordon setup` and Cordon as root")
+	case !exists(c.preparedPath()):
+		return "", missing(name, "no private containerd is prepared", runSetup)
+	}
+	return "", found(name, "private, from "+binary)
+}
+
+const runSetup = "run `cordon setup`"
+
+// findRuntime returns the path of the tier's OCI runtime.
+func (s *Sandbox) findRuntime() (string, runtime.Finding) {
+	configured := s.driver.config.Runc
+	if s.tier == runtime.GVisor {
+		configured = s.driver.config.Runsc
+	}
+	path, err := findProgram(configured, s.Backend())
+	if err != nil {
+		return "", missing(s.Backend(), err.Error(), fmt.Sprintf("install it (on Debian, `apt-get install %s`), or set containers.%[1]s", s.Backend()))
+	}
+	return path, found(s.Backend(), path)
+}
+
+// checkCgroups fails on a host where a limit would silently not apply.
+func checkCgroups() runtime.Finding {
+	const name = "cgroups"
+	if lacking := missingControllers(); len(lacking) > 0 {
+		return missing(name, "the kernel offers no cgroup controller for "+strings.Join(lacking, ", "),
+			"enable the controllers (`cgroup_enable=memory` on the kernel's command line), or delegate them to the container that Cordon runs in")
+	}
+	finding := found(name, "v1")
+	if cgroupV2() {
+		finding.Detail = "v2"
+	}
+	if !swapAccounted() {
+		finding.Status, finding.Fix = runtime.StatusWarning, "add `swapaccount=1` to the kernel's command line"
+		finding.Detail += ", without swap accounting: a sandbox may use swap beyond limits.memory"
+	}
+	return finding
+}
+
+// runtimeInfo tells containerd how to run the tier's runtime, which is at path.
+func (s *Sandbox) runtimeInfo(path string, in *instance) (containers.RuntimeInfo, error) {
+	// The runtime's own records then go when a private containerd's do.
+	var root string
+	if in.Socket == "" {
+		root = filepath.Join(in.daemonDir(), s.Backend())
+	}
+	shim, settings := runcShim, any(&options.Options{BinaryName: path, Root: root})
+	if s.tier == runtime.GVisor {
+		if _, err := findProgram("", "containerd-shim-runsc-v1"); err == nil {
+			config, err := s.driver.config.installFile("runsc.toml", runscShimConfig(path), 0o600)
+			if err != nil {
+				return containers.RuntimeInfo{}, err
+			}
+			shim, settings = runscShim, &runtimeoptions.Options{TypeUrl: runscShim + ".options", ConfigPath: config}
+		} else {
+			wrapper, err := s.driver.config.installFile("runsc", runscWrapper(path), 0o700)
+			if err != nil {
+				return containers.RuntimeInfo{}, err
+			}
+			settings = &options.Options{BinaryName: wrapper, Root: root}
+		}
+	}
+	encoded, err := typeurl.MarshalAny(settings)
+	return containers.RuntimeInfo{Name: shim, Options: encoded}, err
+}
+
+// runscWrapper is a script that lets runc's shim, which knows no flags of runsc, run runsc.
+func runscWrapper(path string) string {
+	script := "#!/bin/sh\nexec '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
+	for _, flag := range runscFlags {
+		script += " --" + flag[0] + "=" + flag[1]
+	}
+	return script + " \"$@\"\n"
+}
+
+func runscShimConfig(path string) string {
+	config := fmt.Sprintf("binary_name = %q\n\n[runsc_config]\n", path)
+	for _, flag := range runscFlags {
+		config += fmt.Sprintf("%s = %q\n", flag[0], flag[1])
+	}
+	return config
+}
+
+// installFile keeps content in DataDir under a name that depends on it. The file outlives the
+// process, since a sweep needs the wrapper that the dead one's containers name.
+func (c Config) installFile(name, content string, mode fs.FileMode) (string, error) {
+	sum := sha256.Sum256([]byte(content))
+	path := filepath.Join(c.DataDir, fmt.Sprintf("%x-%s", sum[:6], name))
+	if old, err := os.ReadFile(path); err == nil && string(old) == content {
+		return path, nil
+	}
+	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
+		return "", err
+	}
+	draft, err := os.CreateTemp(c.DataDir, ".draft-*")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.Remove(draft.Name()) }()
+	_, err = draft.WriteString(content)
+	if err := errors.Join(err, draft.Chmod(mode), draft.Close()); err != nil {
+		return "", err
+	}
+	return path, os.Rename(draft.Name(), path)
+}

@@ -1,0 +1,213 @@
+package oci
+
+import (
+	"context"
+	"crypto/rand"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/internal/filelock"
+)
+
+const (
+	// instanceLabel marks each container with the instance that it belongs to.
+	instanceLabel = "cordon.instance"
+	// runDir holds private containerds. It is short enough for a socket's path, and empty after a boot.
+	runDir = "/run/cordon"
+)
+
+var instanceName = regexp.MustCompile(`^cordon-[a-z2-7]{12}$`)
+
+// instance is one process's share of containerd: a folder that it keeps locked, and the containers
+// and cgroups whose names start with the folder's. Whoever gets the lock may remove all of these,
+// which is how a killed Cordon is cleaned up after and a living one is left alone.
+type instance struct {
+	name, dir string
+	lock      *filelock.Lock
+	// Socket is empty for a private containerd.
+	Socket    string `json:"socket,omitempty"`
+	Namespace string `json:"namespace"`
+
+	mu     sync.Mutex
+	link   *link
+	daemon *daemon
+}
+
+// lockState keeps a sweep from seeing a folder that its owner has made but not yet locked.
+func lockState(ctx context.Context, stateDir string) (*filelock.Lock, error) {
+	if err := os.MkdirAll(stateDir, 0o700); err != nil {
+		return nil, err
+	}
+	return filelock.Wait(ctx, filepath.Join(stateDir, "lock"), nil)
+}
+
+func newInstance(ctx context.Context, stateDir, socket, namespace string) (*instance, error) {
+	guard, err := lockState(ctx, stateDir)
+	if err != nil {
+		return nil, err
+	}
+	defer guard.Release()
+	in := &instance{name: "cordon-" + strings.ToLower(rand.Text()[:12]), Socket: socket, Namespace: namespace}
+	in.dir = filepath.Join(stateDir, in.name)
+	if err := os.Mkdir(in.dir, 0o700); err != nil {
+		return nil, err
+	}
+	record, _ := json.Marshal(in) // Strings always encode.
+	if err := os.WriteFile(filepath.Join(in.dir, "instance.json"), record, 0o600); err != nil {
+		return nil, err
+	}
+	if in.lock, err = filelock.Try(filepath.Join(in.dir, "lock")); err != nil {
+		return nil, err
+	}
+	return in, nil
+}
+
+// sweep removes what dead processes have left. What it cannot remove waits for the next sweep.
+func sweep(ctx context.Context, stateDir string) error {
+	guard, err := lockState(ctx, stateDir)
+	if err != nil {
+		return err
+	}
+	entries, err := os.ReadDir(stateDir)
+	var dead []*instance
+	for _, entry := range entries {
+		in := &instance{name: entry.Name(), dir: filepath.Join(stateDir, entry.Name())}
+		if !instanceName.MatchString(in.name) {
+			continue
+		}
+		if in.lock, _ = filelock.Try(filepath.Join(in.dir, "lock")); in.lock != nil {
+			// Without a record, the process died before it started anything.
+			record, _ := os.ReadFile(filepath.Join(in.dir, "instance.json"))
+			_ = json.Unmarshal(record, in)
+			dead = append(dead, in)
+		}
+	}
+	guard.Release()
+	for _, in := range dead {
+		err = errors.Join(err, in.close(ctx, true))
+	}
+	return err
+}
+
+func (in *instance) daemonDir() string { return filepath.Join(runDir, in.name) }
+
+// connect returns a working link. It starts a private containerd, or starts it again, as needed.
+func (in *instance) connect(ctx context.Context) (*link, error) {
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if in.link.up() {
+		return in.link, nil
+	}
+	var err error
+	socket := in.Socket
+	if socket == "" {
+		in.daemon.stop()
+		if in.daemon, err = startDaemon(ctx, in.daemonDir()); err != nil {
+			return nil, err
+		}
+		socket = daemonSocket(in.daemonDir())
+	} else if in.link != nil {
+		awaitRestart(ctx, socket)
+	}
+	in.link, err = dial(ctx, socket, in.Namespace)
+	return in.link, err
+}
+
+// awaitRestart gives the host's containerd the few seconds that a service takes to come back.
+func awaitRestart(ctx context.Context, socket string) {
+	for deadline := time.Now().Add(10 * time.Second); answers(socket) != nil && ctx.Err() == nil && time.Now().Before(deadline); {
+		time.Sleep(20 * time.Millisecond)
+	}
+}
+
+// close removes all that the instance has on the host. Unless it is dirty, its containers are known
+// to be gone. If containerd cannot be asked, the sandboxes are killed and the folder stays for a sweep.
+func (in *instance) close(ctx context.Context, dirty bool) error {
+	defer in.lock.Release()
+	var err error
+	if dirty && (in.Socket != "" || exists(in.daemonDir())) {
+		var l *link
+		if l, err = in.connect(ctx); err == nil {
+			err = l.removeAll(ctx, in.name)
+		}
+	}
+	in.link.close()
+	in.daemon.stop()
+	if dirty && !in.reap(ctx) {
+		return errors.Join(err, fmt.Errorf("processes of %s outlive SIGKILL", in.name))
+	}
+	sandboxes, _ := os.ReadDir(in.dir)
+	for _, entry := range sandboxes {
+		if entry.IsDir() {
+			if err := removeSandboxDir(filepath.Join(in.dir, entry.Name())); err != nil {
+				return err
+			}
+		}
+	}
+	if in.Socket != "" {
+		if err != nil {
+			return err
+		}
+		return os.RemoveAll(in.dir)
+	}
+	// A private containerd's records go with its folder, whether or not it answered.
+	if err := os.RemoveAll(in.daemonDir()); err != nil {
+		return err
+	}
+	return os.RemoveAll(in.dir)
+}
+
+func removeSandboxDir(dir string) error {
+	if err := unstageViews(dir); err != nil {
+		return err
+	}
+	return os.RemoveAll(dir)
+}
+
+// reap kills what containerd has lost track of, as it can when it dies in the middle of a start.
+func (in *instance) reap(ctx context.Context) bool {
+	for attempt := 0; attempt < 250 && ctx.Err() == nil; attempt++ {
+		shims := shimsOf(in.name)
+		if removeCgroups(in.name+"-*") && len(shims) == 0 {
+			return true
+		}
+		// A shim that containerd has just dismissed gets a moment to remove its socket.
+		if attempt >= 25 {
+			for _, pid := range shims {
+				_ = unix.Kill(pid, unix.SIGKILL)
+			}
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
+	return false
+}
+
+// shimsOf returns the process ids of the shims of an instance's containers.
+func shimsOf(instance string) []int {
+	var pids []int
+	entries, _ := os.ReadDir("/proc")
+	for _, entry := range entries {
+		pid, err := strconv.Atoi(entry.Name())
+		if err != nil {
+			continue
+		}
+		cmdline, _ := os.ReadFile(filepath.Join("/proc", entry.Name(), "cmdline"))
+		args := strings.Split(string(cmdline), "\x00")
+		id := slices.Index(args, "-id") + 1
+		if strings.HasPrefix(filepath.Base(args[0]), "containerd-shim") && id < len(args) && strings.HasPrefix(args[id], instance+"-") {
+			pids = append(pids, pid)
+		}
+	}
+	return pids
+}
