@@ -9,6 +9,8 @@ package main
 import (
 	"log"
 	"os"
+
+	"github.com/cordon/cordon/guest/agent/vm"
 )
 
 func main() {
@@ -20,5 +22,5 @@ func main() {
 		}
 		return
 	}
-	log.Fatal("this program has no VM support") // Replace this line with: vm.Main(runModule)
+	vm.Main(runModule)
 }

@@ -60,11 +60,13 @@ type Greeting struct {
 	Kind     Kind
 	Seed     [SeedSize]byte
 	UnixNano int64
+	// CPUs is the call's share of the processors, or 0 for all of them.
+	CPUs float64
 }
 
-// Greet sends a greeting and waits for the guest's answer, which is one byte.
-func Greet(conn io.ReadWriter, kind Kind) error {
-	greeting := Greeting{Kind: kind}
+// Greet fills in a greeting's seed and time, sends it, and waits for the guest's one-byte answer.
+func Greet(conn io.ReadWriter, greeting Greeting) error {
+	kind := greeting.Kind
 	if kind != Probe {
 		_, _ = rand.Read(greeting.Seed[:]) // it never fails
 		greeting.UnixNano = time.Now().UnixNano()

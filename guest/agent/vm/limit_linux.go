@@ -1,0 +1,52 @@
+package vm
+
+import (
+	"fmt"
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/guest/channel"
+)
+
+const (
+	cgroupRoot = "/sys/fs/cgroup"
+	callCgroup = cgroupRoot + "/call"
+	// scratchHandle is a mount of the tmpfs behind the overlay, through which its size can change.
+	scratchHandle = "/dev/shm"
+)
+
+func makeCgroup() error {
+	if err := enableControllers("+memory +pids"); err != nil {
+		return fmt.Errorf("the kernel needs the memory and pids cgroup controllers: %w", err)
+	}
+	return os.Mkdir(callCgroup, 0o755)
+}
+
+func enableControllers(names string) error {
+	return os.WriteFile(cgroupRoot+"/cgroup.subtree_control", []byte(names), 0)
+}
+
+// limitDisk leaves the call its share of the scratch space, beyond what booting has used.
+func limitDisk(limits channel.Limits) error {
+	var space unix.Statfs_t
+	if err := unix.Statfs(scratchHandle, &space); err != nil {
+		return os.NewSyscallError("statfs", err)
+	}
+	size := limits.Disk + int64(space.Blocks-space.Bfree)*int64(space.Bsize)
+	return os.NewSyscallError("limiting the disk", unix.Mount("", scratchHandle, "", unix.MS_REMOUNT|plain, fmt.Sprintf("size=%d", size)))
+}
+
+// limitCPUs handles a share below the number of processors. The controller is off otherwise,
+// because it slows every scheduling decision.
+func limitCPUs(share float64) error {
+	const period, leastQuota = 100_000, 1000 // microseconds
+	if share <= 0 || share >= float64(runtime.NumCPU()) {
+		return nil
+	}
+	if err := enableControllers("+cpu"); err != nil {
+		return err
+	}
+	return os.WriteFile(callCgroup+"/cpu.max", fmt.Appendf(nil, "%d %d", max(int(share*period), leastQuota), period), 0)
+}
