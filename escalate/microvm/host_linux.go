@@ -1,0 +1,206 @@
+package microvm
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"path/filepath"
+	goruntime "runtime"
+	"slices"
+	"strings"
+
+	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/escalate/image/kernel"
+	"github.com/cordon/cordon/escalate/microvm/firecracker"
+	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
+	"github.com/cordon/cordon/escalate/microvm/qemu"
+	"github.com/cordon/cordon/runtime"
+)
+
+// host is what this machine offers the tier.
+type host struct {
+	backend vmm.Backend
+	kernel  *kernel.Kernel
+}
+
+func (c Config) kernelsDir() string { return filepath.Join(c.DataDir, "kernels") }
+
+func (c Config) kernelSource() kernel.Source {
+	return kernel.Source{File: c.Kernel, Modules: c.KernelModules}
+}
+
+func (c Config) firecrackerOptions() firecracker.Options {
+	return firecracker.Options{
+		Program: c.Firecracker, Jailer: c.Jailer, Downloads: filepath.Join(c.DataDir, "firecracker"),
+		NoJailer: c.NoJailer, ForceKVM: c.ForceKVM,
+	}
+}
+
+// findBackend examines the configured VMM, and never another.
+func (c Config) findBackend(ctx context.Context) (vmm.Backend, []runtime.Finding) {
+	if goruntime.GOARCH != guestArch {
+		return nil, []runtime.Finding{{Name: "host", Status: runtime.StatusMissing,
+			Detail: "microVMs need an x86-64 host", Fix: "run Cordon on one"}}
+	}
+	if err := c.Validate(); err != nil {
+		return nil, []runtime.Finding{{Name: "VMM", Status: runtime.StatusMissing, Detail: "unknown", Fix: err.Error()}}
+	}
+	if c.VMM == QEMU {
+		return qemu.Find(qemu.Options{Program: c.QEMU, ForceKVM: c.ForceKVM})
+	}
+	backend, findings := firecracker.Find(ctx, c.firecrackerOptions())
+	if i := slices.IndexFunc(findings, lacksKVM); i >= 0 {
+		findings[i].Fix += "; or opt in to QEMU, which can emulate, with CORDON_VMM=qemu and `cordon setup`"
+	}
+	return backend, findings
+}
+
+func isMissing(f runtime.Finding) bool { return f.Status == runtime.StatusMissing }
+
+func lacksKVM(f runtime.Finding) bool { return f.Name == vmm.KVMFinding && isMissing(f) }
+
+// unavailable turns the first missing need into an error.
+func unavailable(findings []runtime.Finding) error {
+	i := slices.IndexFunc(findings, isMissing)
+	if i < 0 {
+		return nil
+	}
+	return runtime.Errorf(runtime.ErrTierUnavailable, "%s is missing (%s): %s", findings[i].Name, findings[i].Detail, findings[i].Fix)
+}
+
+// findHost remembers only success, so that a running server notices `cordon setup`.
+func (s *Sandbox) findHost(ctx context.Context) (*host, error) {
+	if found := s.host.Load(); found != nil {
+		return found, nil
+	}
+	backend, findings := s.config.findBackend(ctx)
+	if err := unavailable(findings); err != nil {
+		return nil, err
+	}
+	guest, err := kernel.Get(s.config.kernelsDir(), s.config.kernelSource())
+	if err != nil {
+		return nil, err
+	}
+	found := &host{backend, guest}
+	s.host.Store(found)
+	return found, nil
+}
+
+// Doctor checks each need of the tier. It starts no VM.
+func (s *Sandbox) Doctor(ctx context.Context) []runtime.Finding {
+	s.sweep()
+	_, findings := s.config.findBackend(ctx)
+	if guest, err := kernel.Get(s.config.kernelsDir(), s.config.kernelSource()); err != nil {
+		findings = append(findings, missing("guest kernel", err))
+	} else {
+		findings = append(findings, runtime.Finding{Name: "guest kernel", Status: runtime.StatusOK, Detail: guest.Release})
+	}
+	if _, err := s.images.Get(image.Default); err != nil {
+		findings = append(findings, missing("root image", err))
+	} else {
+		findings = append(findings, runtime.Finding{Name: "root image", Status: runtime.StatusOK, Detail: image.Default})
+	}
+	if unavailable(findings) != nil {
+		return findings
+	}
+	return append(findings, s.checkSnapshot(ctx))
+}
+
+func missing(name string, err error) runtime.Finding {
+	detail, _, _ := strings.Cut(err.Error(), ": run `cordon setup")
+	return runtime.Finding{Name: name, Status: runtime.StatusMissing, Detail: detail, Fix: "run `cordon setup`"}
+}
+
+func (s *Sandbox) checkSnapshot(ctx context.Context) runtime.Finding {
+	found := runtime.Finding{Name: "snapshot", Status: runtime.StatusWarning}
+	if s.config.NoSnapshots {
+		found.Detail, found.Fix = "off, so every VM boots from its kernel", "unset microvm.no_snapshots"
+		return found
+	}
+	key, err := s.snapshotKeyOf(ctx, commandIn(image.Default))
+	if err != nil {
+		return missing(found.Name, err)
+	}
+	if !s.snapshots.Has(key) {
+		found.Detail, found.Fix = "absent, stale or damaged, so the next call waits for a new one", "run `cordon setup`"
+		return found
+	}
+	found.Status, found.Detail = runtime.StatusOK, "up to date"
+	return found
+}
+
+func (s *Sandbox) snapshotKeyOf(ctx context.Context, call *runtime.Call) (string, error) {
+	k, err := s.kindOf(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	p, err := s.plan(ctx, k)
+	if err != nil {
+		return "", err
+	}
+	return p.snapshotKey()
+}
+
+// Setup makes the tier work for the named images, or for the default one. It gets the VMM and the
+// kernel, builds each image, takes its snapshot and starts a clone. It skips what is already done,
+// and is safe to interrupt.
+func (s *Sandbox) Setup(ctx context.Context, progress io.Writer, images ...string) error {
+	s.sweep()
+	s.host.Store(nil)
+	if err := s.setUpBackend(ctx, progress); err != nil {
+		return err
+	}
+	guest, err := kernel.Prepare(ctx, s.config.kernelsDir(), s.config.kernelSource(), progress)
+	if err != nil {
+		return err
+	}
+	_, _ = fmt.Fprintf(progress, "Guest kernel %s is ready\n", guest.Release)
+	if len(images) == 0 {
+		images = []string{image.Default}
+	}
+	for _, name := range images {
+		if _, err := s.images.Prepare(ctx, name, progress); err != nil {
+			return err
+		}
+		if err := s.tryImage(ctx, name, progress); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Sandbox) setUpBackend(ctx context.Context, progress io.Writer) error {
+	_, findings := s.config.findBackend(ctx)
+	wantsDownload := slices.ContainsFunc(findings, func(f runtime.Finding) bool {
+		return isMissing(f) && (f.Name == "firecracker" || f.Name == "jailer")
+	})
+	if wantsDownload && !slices.ContainsFunc(findings, lacksKVM) {
+		mirror := firecracker.Mirror{URL: s.config.FirecrackerMirror, SHA256: s.config.FirecrackerSHA256}
+		if err := firecracker.Download(ctx, s.config.firecrackerOptions(), mirror, progress); err != nil {
+			return err
+		}
+		_, findings = s.config.findBackend(ctx)
+	}
+	return unavailable(findings)
+}
+
+func (s *Sandbox) tryImage(ctx context.Context, name string, progress io.Writer) error {
+	key, err := s.snapshotKeyOf(ctx, commandIn(name))
+	if err != nil {
+		return err
+	}
+	if !s.config.NoSnapshots && !s.snapshots.Has(key) {
+		_, _ = fmt.Fprintf(progress, "Booting %s under %s, to take its snapshot\n", name, s.Backend())
+	}
+	k, err := s.kindOf(ctx, commandIn(name))
+	if err != nil {
+		return err
+	}
+	machine, err := s.start(ctx, k, false)
+	if err != nil {
+		return fmt.Errorf("the microVM did not start: %w", err)
+	}
+	machine.destroy()
+	_, _ = fmt.Fprintf(progress, "A microVM starts from %s\n", name)
+	return nil
+}

@@ -1,0 +1,187 @@
+package microvm
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/escalate/internal/pool"
+	"github.com/cordon/cordon/escalate/internal/session"
+	"github.com/cordon/cordon/escalate/microvm/internal/cell"
+	"github.com/cordon/cordon/escalate/microvm/internal/snapshot"
+	"github.com/cordon/cordon/runtime"
+)
+
+// Sandbox is the microVM tier. It starts each VM on demand until [Sandbox.Warm] or [Sandbox.Fill]
+// turns its pool on, so a process that makes one call starts one VM.
+type Sandbox struct {
+	config    Config
+	images    *image.Store
+	snapshots *snapshot.Store
+
+	// host is set once the host has been found fit.
+	host  atomic.Pointer[host]
+	sweep func()
+
+	onDemand, ahead *pool.Pool[kind, *vm]
+	pooling         atomic.Bool
+}
+
+// New returns the tier. It starts nothing and touches no file.
+func New(config Config, images *image.Store) *Sandbox {
+	config = config.withDefaults()
+	s := &Sandbox{config: config, images: images, snapshots: snapshot.NewStore(filepath.Join(config.CacheDir, "snapshots"))}
+	s.sweep = sync.OnceFunc(func() {
+		if err := cell.Sweep(s.cellsDir()); err != nil {
+			slog.Warn("cannot remove the VMs of an earlier run", "error", err)
+		}
+	})
+	s.onDemand, s.ahead = s.newPool(0), s.newPool(config.Pool)
+	return s
+}
+
+func (s *Sandbox) newPool(size int) *pool.Pool[kind, *vm] {
+	return pool.New(pool.Config[kind, *vm]{
+		Size: size, IdleTimeout: 10 * time.Minute, Alive: (*vm).alive, Destroy: (*vm).destroy,
+		Start: func(ctx context.Context, k kind) (*vm, error) { return s.start(ctx, k, size > 0) },
+	})
+}
+
+func (s *Sandbox) cellsDir() string { return filepath.Join(s.config.StateDir, "vms") }
+
+// kind is what VMs must have in common to stand in for each other. The other limits are set in the
+// guest, when the call arrives.
+type kind struct {
+	image, imageDigest string
+	memoryMiB, cpus    int
+	// share is the call's part of the cpus, where that is not all of them.
+	share float64
+}
+
+// guestOverhead is the memory of the guest's kernel, its agent and its idle interpreters. The kernel
+// also keeps 1/64 of all memory to describe the rest.
+const guestOverhead = 192 * runtime.MiB
+
+// kindOf returns the kind of VM for a call, or why this host has none.
+func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Call) (kind, error) {
+	host, err := s.findHost(ctx)
+	if err != nil {
+		return kind{}, err
+	}
+	usual := s.config.Limits
+	limits := call.Limits.Or(usual)
+	// Memory that a guest never touches costs nothing, so a smaller call takes the usual size.
+	sized := runtime.Call{Limits: runtime.Limits{Memory: max(limits.Memory, usual.Memory), Input: max(limits.Input, usual.Input)}}
+	name, memory := image.Empty, session.ModuleMemory(&sized)
+	if call.Module == nil {
+		if call.Command == nil {
+			return kind{}, runtime.Errorf(runtime.ErrInvalidInput, "%s has neither a module nor a command", call.Tool)
+		}
+		if len(call.Command.Mounts) > 0 {
+			return kind{}, runtime.Errorf(runtime.ErrTierUnavailable, "a microVM cannot be shown host folders, which %s needs: use gvisor", call.Tool)
+		}
+		name, memory = cmp.Or(call.Command.Image, image.Default), sized.Limits.Memory+sized.Limits.Input
+	}
+	root, err := s.images.Get(name)
+	if err != nil {
+		return kind{}, err
+	}
+	const step = 128 * runtime.MiB
+	k := kind{
+		image: name, imageDigest: root.Digest,
+		memoryMiB: int((memory + memory/64 + guestOverhead + step - 1) / step * step / runtime.MiB),
+		cpus:      min(int(math.Ceil(max(limits.CPUs, usual.CPUs))), host.backend.MaxCPUs()),
+	}
+	if limits.CPUs < float64(k.cpus) {
+		k.share = limits.CPUs
+	}
+	return k, nil
+}
+
+// Check implements [runtime.Sandbox].
+func (s *Sandbox) Check(ctx context.Context, call *runtime.Call) error {
+	_, err := s.kindOf(ctx, call)
+	return err
+}
+
+// Run implements [runtime.Sandbox].
+func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+	began := time.Now()
+	k, err := s.kindOf(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	source := s.onDemand
+	if s.pooling.Load() {
+		source = s.ahead
+	}
+	machine, err := source.Get(ctx, k)
+	if ctx.Err() != nil && err != nil {
+		return nil, fmt.Errorf("waiting for a microVM: %w", ctx.Err())
+	} else if err != nil {
+		return nil, startError(err)
+	}
+	defer source.Discard(machine)
+	acquired := time.Since(began)
+
+	result, err := machine.session.Run(ctx, call)
+	if errors.Is(err, session.ErrLost) {
+		// The console is the call's to write on by now, so it stays out of the message.
+		slog.Debug("a microVM was lost", "error", machine.cell.Explain(err))
+	}
+	if err != nil {
+		return nil, err
+	}
+	result.Sandbox.Backend, result.Usage.Acquire = s.Backend(), acquired
+	return result, nil
+}
+
+func startError(err error) error {
+	if _, explained := errors.AsType[*runtime.Error](err); explained {
+		return err
+	}
+	return runtime.Errorf(runtime.ErrTierUnavailable, "the microVM did not start: %w; run `cordon doctor`, then `cordon setup`", err)
+}
+
+// Warm is for a server's start. It removes what a killed Cordon left, turns the pool on, and fills it
+// for the default image. Where the tier is not set up it does the first two.
+func (s *Sandbox) Warm(ctx context.Context) {
+	s.sweep()
+	s.pooling.Store(true)
+	call := commandIn(image.Default)
+	if s.Check(ctx, call) != nil {
+		return
+	}
+	if err := s.Fill(ctx, call); err != nil && ctx.Err() == nil && !errors.Is(err, pool.ErrClosed) {
+		slog.Warn("cannot fill the pool of microVMs", "error", err)
+	}
+}
+
+func commandIn(name string) *runtime.Call {
+	return &runtime.Call{Command: &runtime.Command{Image: name}}
+}
+
+// Fill turns the pool on, and waits until it is full of VMs for calls like this one.
+func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error {
+	k, err := s.kindOf(ctx, call)
+	if err != nil {
+		return err
+	}
+	s.pooling.Store(true)
+	return s.ahead.Fill(ctx, k)
+}
+
+// Close implements [runtime.Sandbox].
+func (s *Sandbox) Close() error {
+	s.onDemand.Close()
+	s.ahead.Close()
+	return nil
+}

@@ -1,0 +1,193 @@
+package microvm
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"path/filepath"
+	"time"
+
+	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/escalate/internal/guestbin"
+	"github.com/cordon/cordon/escalate/internal/session"
+	"github.com/cordon/cordon/escalate/microvm/internal/cell"
+	"github.com/cordon/cordon/escalate/microvm/internal/snapshot"
+	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
+	"github.com/cordon/cordon/guest/agent/vm/handshake"
+)
+
+const guestArch = "amd64"
+
+// These bound a guest that hangs. They allow for emulation on a busy host.
+const (
+	bootTimeout    = 15 * time.Minute
+	restoreTimeout = 3 * time.Minute
+)
+
+// vm is a guest that waits for its one call.
+type vm struct {
+	cell    *cell.Cell
+	session *session.Session
+	woken   time.Time
+}
+
+// alive is false after the host has slept or had its clock set, since the guest's clock has not followed.
+func (v *vm) alive() bool {
+	now := time.Now()
+	skew := now.Round(0).Sub(v.woken.Round(0)) - now.Sub(v.woken)
+	return v.cell.Running() && v.session.Alive() && skew.Abs() < time.Second
+}
+
+func (v *vm) destroy() { release(v.cell) }
+
+func release(c *cell.Cell) {
+	if err := c.Close(); err != nil {
+		slog.Warn("cannot remove a microVM; the next start of Cordon tries again", "error", err)
+	}
+}
+
+// plan is everything that goes into one kind of VM.
+type plan struct {
+	*host
+	kind
+	root     *image.Image
+	spec     vmm.Spec
+	cellsDir string
+}
+
+func (s *Sandbox) plan(ctx context.Context, k kind) (*plan, error) {
+	host, err := s.findHost(ctx)
+	if err != nil {
+		return nil, err
+	}
+	root, err := s.images.Get(k.image)
+	if err != nil {
+		return nil, err
+	}
+	spec := vmm.Spec{Kernel: host.kernel, Disk: root.Ext4, MemoryMiB: k.memoryMiB, CPUs: k.cpus}
+	return &plan{host: host, kind: k, root: root, spec: spec, cellsDir: s.cellsDir()}, nil
+}
+
+// snapshotKey changes with anything that would make a saved machine stale.
+func (p *plan) snapshotKey() (string, error) {
+	identity, err := p.backend.Identity()
+	return snapshot.Key(identity, vmm.HostIdentity(), p.kernel.Digest, guestbin.Digest(guestArch),
+		p.root.Digest, p.memoryMiB, p.cpus), err
+}
+
+// start makes a VM. An early one is going to wait in the pool.
+func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *vm, err error) {
+	s.sweep()
+	defer func() {
+		if err != nil && ctx.Err() == nil {
+			s.host.Store(nil) // the next call finds out whether the host has changed
+		}
+	}()
+	p, err := s.plan(ctx, k)
+	if err != nil {
+		return nil, err
+	}
+	if s.config.NoSnapshots {
+		return p.launch(ctx, bootTimeout, early, func(ctx context.Context, c *cell.Cell) (vmm.Machine, error) {
+			return p.boot(ctx, c, "")
+		})
+	}
+	key, err := p.snapshotKey()
+	if err != nil {
+		return nil, err
+	}
+	// The first failure may be the clone's alone. The second condemns the snapshot.
+	for attempt := 1; ; attempt++ {
+		saved, err := s.snapshots.Get(ctx, key, func(dir string) error { return p.save(ctx, dir) })
+		if err != nil {
+			return nil, fmt.Errorf("taking a snapshot: %w", err)
+		}
+		machine, err := p.launch(ctx, restoreTimeout, early, func(ctx context.Context, c *cell.Cell) (vmm.Machine, error) {
+			return p.backend.Restore(ctx, c, p.spec, saved.Dir)
+		})
+		if err == nil || ctx.Err() != nil || attempt == 3 {
+			return machine, err
+		}
+		slog.Warn("a snapshot did not restore", "error", err)
+		if attempt == 2 {
+			if failed := s.snapshots.Discard(ctx, saved); failed != nil {
+				return nil, errors.Join(err, failed)
+			}
+		}
+	}
+}
+
+// boot starts the kernel. With a folder to save to, the guest also starts its interpreters.
+func (p *plan) boot(ctx context.Context, c *cell.Cell, saveTo string) (vmm.Machine, error) {
+	init, err := guestbin.Binary(guestArch)
+	if err != nil {
+		return nil, err
+	}
+	initramfs := filepath.Join(c.Dir, "initramfs")
+	settings := handshake.Settings{Channel: p.backend.Channel(), Env: p.root.Env, Warm: saveTo != ""}
+	if err := p.kernel.WriteInitramfs(initramfs, init, settings); err != nil {
+		return nil, err
+	}
+	return p.backend.Boot(ctx, c, p.spec, initramfs, saveTo)
+}
+
+// save writes the snapshot of a guest that has booted, and has seen no input.
+func (p *plan) save(ctx context.Context, dir string) error {
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
+	c, err := cell.New(p.cellsDir)
+	if err != nil {
+		return err
+	}
+	defer release(c)
+	machine, err := p.boot(ctx, c, dir)
+	if err == nil {
+		_, err = machine.Connect(ctx)
+	}
+	if err == nil {
+		err = machine.Save(ctx)
+	}
+	if err != nil {
+		return c.Explain(err)
+	}
+	return nil
+}
+
+// launch starts a machine in a new cell, and wakes it.
+func (p *plan) launch(ctx context.Context, timeout time.Duration, early bool, start func(context.Context, *cell.Cell) (vmm.Machine, error)) (_ *vm, err error) {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
+	c, err := cell.New(p.cellsDir)
+	if err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil && !errors.Is(err, context.Canceled) {
+			err = c.Explain(err)
+		}
+		if err != nil {
+			release(c)
+		}
+	}()
+	machine, err := start(ctx, c)
+	if err != nil {
+		return nil, err
+	}
+	conn, err := machine.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	greeting := handshake.Greeting{Kind: handshake.Wake, CPUs: p.share}
+	if early {
+		greeting.Kind = handshake.WakeEarly
+	}
+	v := &vm{cell: c, woken: time.Now()}
+	if err := vmm.Within(ctx, conn, func() error { return handshake.Greet(conn, greeting) }); err != nil {
+		return nil, fmt.Errorf("waking the guest: %w", err)
+	}
+	if v.session, err = session.Open(ctx, conn, session.Options{}); err != nil {
+		return nil, err
+	}
+	return v, nil
+}
