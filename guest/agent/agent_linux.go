@@ -83,6 +83,8 @@ type call struct {
 	mux                   *channel.Mux
 	dialer                *dialer
 	stdin, stdout, stderr *channel.Stream
+	// stage is set for a watched command.
+	stage *stage
 }
 
 // Serve answers one request on conn, and returns when the host hangs up.

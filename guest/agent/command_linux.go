@@ -5,12 +5,15 @@ import (
 	"io"
 	"math"
 	"os"
+	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/watch"
 	"github.com/cordon/cordon/guest/wire"
 )
 
@@ -61,7 +64,11 @@ func (a *Agent) runCommand(c *call) {
 		if starved && !exit.OutOfMemory {
 			c.warn("a process was killed because memory ran out: use less, or raise limits.memory")
 		}
-		c.sendOutputs(outputDir)
+		if c.stage != nil {
+			c.stage.report(c, exit.Code == 0)
+		} else {
+			c.sendOutputs(outputDir)
+		}
 	})
 }
 
@@ -84,34 +91,45 @@ func (a *Agent) startCommand(c *call) (environment, *process, error) {
 			return nil, nil, fmt.Errorf("applying the limits: %w", err)
 		}
 	}
-	child, err := a.startProgram(c.Command, env, waiting)
+	child, err := a.startProgram(c, env, waiting)
 	return env, child, err
 }
 
-func (a *Agent) startProgram(command *channel.Command, env environment, waiting *python) (*process, error) {
-	argv := channel.Strings(command.Argv)
-	if command.Language != "" {
-		language, ok := languages[command.Language]
-		if !ok {
-			return nil, &channel.Fault{Code: wire.CodeInvalidInput, Message: fmt.Sprintf("unknown language %q: use python, sh or node", command.Language)}
-		}
-		if err := a.writeScript(language.script, command.Source); err != nil {
-			return nil, err
-		}
-		if waiting != nil {
-			return waiting.release(env)
-		}
-		path, ok := env.find(language.programs...)
-		if !ok {
-			return nil, missingProgram(command.Image, language.programs[len(language.programs)-1])
-		}
-		return language.start(a, path, env)
+func (a *Agent) startProgram(c *call, env environment, waiting *python) (*process, error) {
+	command := c.Command
+	switch command.Language {
+	case "":
+		return a.startArgv(command.Image, workDir, channel.Strings(command.Argv), env)
+	case watch.Language:
+		return a.startWatched(c, env)
 	}
-	path, ok := env.find(argv[0])
+	language, ok := languages[command.Language]
 	if !ok {
-		return nil, missingProgram(command.Image, argv[0])
+		return nil, &channel.Fault{Code: wire.CodeInvalidInput, Message: fmt.Sprintf("unknown language %q: use python, sh or node", command.Language)}
 	}
-	child, err := a.processes.start(path, argv, env.list())
+	if err := a.writeScript(language.script, command.Source); err != nil {
+		return nil, err
+	}
+	if waiting != nil {
+		return waiting.release(env)
+	}
+	path, ok := env.find(language.programs...)
+	if !ok {
+		return nil, missingProgram(command.Image, language.programs[len(language.programs)-1])
+	}
+	return language.start(a, path, env)
+}
+
+func (a *Agent) startArgv(image, dir string, argv []string, env environment) (*process, error) {
+	program := argv[0]
+	if strings.Contains(program, "/") && !filepath.IsAbs(program) {
+		program = filepath.Join(dir, program)
+	}
+	path, ok := env.find(program)
+	if !ok {
+		return nil, missingProgram(image, argv[0])
+	}
+	child, err := a.processes.start(dir, path, argv, env.list())
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", argv[0], err)
 	}

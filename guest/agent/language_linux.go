@@ -48,7 +48,7 @@ var languages = map[string]language{
 	}},
 	// Most scripts that are written for "sh" assume bash.
 	"sh": {[]string{"bash", "sh"}, shellScript, func(a *Agent, path string, env environment) (*process, error) {
-		return a.processes.start(path, []string{filepath.Base(path), shellScript}, env.list())
+		return a.processes.start(workDir, path, []string{filepath.Base(path), shellScript}, env.list())
 	}},
 	// Node never waits in a snapshot: V8 and OpenSSL seed themselves at its start, and offer no way to reseed.
 	"node": {[]string{"node"}, nodeScript, func(a *Agent, path string, env environment) (*process, error) {
@@ -56,7 +56,7 @@ var languages = map[string]language{
 		if err != nil {
 			return nil, err
 		}
-		return a.processes.start(path, []string{"node", "--require", preload, nodeScript}, env.list())
+		return a.processes.start(workDir, path, []string{"node", "--require", preload, nodeScript}, env.list())
 	}},
 }
 

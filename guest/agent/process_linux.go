@@ -105,8 +105,8 @@ func (p *processes) reap() {
 	}
 }
 
-// start runs the program at path in the working folder. The extra files become descriptors 3 and up.
-func (p *processes) start(path string, argv, env []string, extra ...*os.File) (*process, error) {
+// start runs the program at path in dir. The extra files become descriptors 3 and up.
+func (p *processes) start(dir, path string, argv, env []string, extra ...*os.File) (*process, error) {
 	var ours [3]*os.File
 	var theirs []uintptr
 	for i := range ours {
@@ -125,7 +125,7 @@ func (p *processes) start(path string, argv, env []string, extra ...*os.File) (*
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	var err error
-	child.pid, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{Dir: workDir, Env: env, Files: theirs, Sys: &p.attributes})
+	child.pid, err = syscall.ForkExec(path, argv, &syscall.ProcAttr{Dir: dir, Env: env, Files: theirs, Sys: &p.attributes})
 	if err != nil {
 		child.close()
 		return nil, err

@@ -22,7 +22,7 @@ func (a *Agent) Warm(preload bool) {
 	// Running these once leaves them in the page cache.
 	for _, argv := range [][]string{{"bash", "-c", ":"}, {"node", "-e", "0"}} {
 		if path, ok := env.find(argv[0]); ok {
-			if child, err := a.processes.start(path, argv, env.list()); err == nil {
+			if child, err := a.processes.start(workDir, path, argv, env.list()); err == nil {
 				<-child.exit
 				child.close()
 			}
@@ -53,7 +53,7 @@ func (a *Agent) startPython(path string, env environment, preload bool) (*python
 	if err != nil {
 		return nil, err
 	}
-	child, err := a.processes.start(path, []string{path, pythonScript}, env.list(), theirOrders, theirAnswers)
+	child, err := a.processes.start(workDir, path, []string{path, pythonScript}, env.list(), theirOrders, theirAnswers)
 	_, _ = theirOrders.Close(), theirAnswers.Close()
 	if err != nil {
 		return nil, err

@@ -1,12 +1,14 @@
 package sandboxtest
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -55,7 +57,7 @@ func (s *suite) grant(call *runtime.Call, a *api) {
 			s.Fatal(err)
 		}
 	}
-	b, err := broker.New(broker.Options{Settings: broker.Settings{
+	b, err := broker.New(broker.Options{Resolve: s.resolveNothing, Settings: broker.Settings{
 		CAFiles: []string{filepath.Join(dir, "ca.pem")},
 		Secrets: map[string]broker.Secret{"api_token": {File: filepath.Join(dir, "token")}},
 	}})
@@ -73,6 +75,15 @@ func (s *suite) grant(call *runtime.Call, a *api) {
 		_ = b.Close()
 	})
 	call.Network = session
+}
+
+// resolveNothing stands in for DNS: the API has an address, and any name belongs to a refused request.
+func (s *suite) resolveNothing(_ context.Context, host string) ([]netip.Addr, error) {
+	if address, err := netip.ParseAddr(host); err == nil {
+		return []netip.Addr{address}, nil
+	}
+	s.Errorf("the broker looked up %s", host)
+	return nil, os.ErrNotExist
 }
 
 func (s *suite) lacksToken(a *api, text string) {
