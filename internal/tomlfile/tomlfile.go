@@ -7,7 +7,9 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"regexp"
+	"sort"
 	"strconv"
 	"strings"
 	"time"
@@ -68,9 +70,27 @@ func (f File) Decode(target any) error {
 		return fmt.Errorf("%s:%d: %s", f.Name, line, message)
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", f.Name, err)
+		return fmt.Errorf("%s:%d: %w", f.Name, f.firstBadLine(reflect.TypeOf(target).Elem()), err)
 	}
 	return nil
+}
+
+// firstBadLine places a fault that the decoder does not, such as a number where a duration belongs,
+// by finding the shortest run of expressions that has it.
+func (f File) firstBadLine(target reflect.Type) int {
+	text := f.text()
+	var parser unstable.Parser
+	var starts []int
+	for parser.Reset(text); parser.NextExpression(); {
+		if keys := parser.Expression().Key(); keys.Next() {
+			starts = append(starts, bytes.LastIndexByte(text[:keys.Node().Raw.Offset], '\n')+1)
+		}
+	}
+	good := sort.Search(len(starts), func(i int) bool { return toml.Unmarshal(text[:starts[i]], reflect.New(target).Interface()) != nil })
+	if good == 0 {
+		return 1
+	}
+	return bytes.Count(text[:starts[good-1]], []byte("\n")) + 1
 }
 
 func describe(goType string) string {

@@ -109,21 +109,21 @@ func TestHandingAnArgumentToAnInterpreterIsCode(t *testing.T) {
 func TestAFaultHasItsLine(t *testing.T) {
 	const good = head + "command = ['prog']\n"
 	for text, want := range map[string]string{
-		good + "origin = 'internal'":                                       "t.toml:5: unknown key origin",
-		good + "floor = 'none'":                                            `t.toml:5: unknown tier "none"`,
-		good + "writes = 'yes'":                                            "t.toml:5: this key takes true or false",
-		good + "\nversion = 2\nnew = 1":                                    "t.toml:6: version: this Cordon reads version 1",
-		good + "[arguments.a]\ndescription = ''\ntype = 'path'":            "t.toml:7: arguments.a.type: use string",
-		good + "[arguments.a]\ntype = 'integer'\ndefault = 'x'":            "t.toml:7: arguments.a.default",
-		good + "[arguments.a]\ntype = 'json'\nschema = '{\"$ref\":\"#\"}'": "t.toml:7: arguments.a.schema: write the schema out",
-		good + "[limits]\nprocesses = -1":                                  "t.toml:5: limits: a limit cannot be negative",
-		good + "[limits]\ntimeout = 30":                                    "t.toml:6: ",
-		good + "[[grants]]\nhost = 'a.example'\n[[grants]]\n":              "t.toml:7: grants.1",
-		good + "claims.extensions = ['.x']":                                "claims: a tool that claims",
-		head + "command = ['prog', '{nope}']":                              `t.toml:4: command: "{nope}" names no argument`,
-		head + "command = ['p', '--{o}']\narguments.o.type = 'string'":     "t.toml:4: command: \"--{o}\" lets a caller pick any option",
-		head + "command = [":                                               "t.toml:4: ",
-		"\xff\xfen\x00":                                                    "UTF-16",
+		good + "origin = 'internal'":                                         "t.toml:5: unknown key origin",
+		good + "floor = 'none'":                                              `t.toml:5: unknown tier "none"`,
+		good + "writes = 'yes'":                                              "t.toml:5: this key takes true or false",
+		good + "\nversion = 2\nnew = 1":                                      "t.toml:6: version: this Cordon reads version 1",
+		good + "[arguments.a]\ndescription = ''\ntype = 'path'":              "t.toml:7: arguments.a.type: use string",
+		good + "[arguments.a]\ntype = 'integer'\ndefault = 'x'":              "t.toml:7: arguments.a.default",
+		good + "[arguments.a]\ntype = 'json'\nschema = '{\"$ref\":\"#\"}'":   "t.toml:7: arguments.a.schema: write the schema out",
+		good + "[limits]\nprocesses = -1":                                    "t.toml:5: limits: a limit cannot be negative",
+		good + "[limits]\ntimeout = 30":                                      "t.toml:6: ",
+		good + "[[grants]]\nhost = 'a.example'\npaths = ['/']\n[[grants]]\n": "t.toml:8: grants.1",
+		good + "claims.extensions = ['.x']":                                  "claims: a tool that claims",
+		head + "command = ['prog', '{nope}']":                                `t.toml:4: command: "{nope}" names no argument`,
+		head + "command = ['p', '--{o}']\narguments.o.type = 'string'":       "t.toml:4: command: \"--{o}\" lets a caller pick any option",
+		head + "command = [":                                                 "t.toml:4: ",
+		"\xff\xfen\x00":                                                      "UTF-16",
 	} {
 		if _, err := Parse("t.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -140,6 +140,9 @@ func (r *Roots) walk(absolute string) (*Place, error) {
 		if place.info = info; len(pending) == 0 {
 			break
 		}
+		if !info.IsDir() {
+			return fail(errors.New("a part of its path is not a folder"))
+		}
 		if pending[0] == ".." && current == entered {
 			place.root = nil
 		}
