@@ -1,0 +1,227 @@
+// Package guard rewrites a module so that the host can stop it, bound it and copy it.
+//
+// The rewritten module calls the host at short intervals whatever it does, cannot make the host
+// allocate without bound, and neither runs code nor writes memory when it is instantiated.
+package guard
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	bin "github.com/cordon/cordon/wasm/internal/wasmbin"
+)
+
+// Version is part of every key in the compile cache. It changes whenever Rewrite's output does.
+const Version = 1
+
+// Prefix begins the name of everything that Rewrite adds. A module's own imports and exports may not use it.
+const Prefix = "cordon:"
+
+// The imports that Rewrite adds.
+const (
+	// Module is the name of the host module that has them.
+	Module = Prefix + "guard"
+	// Tick, of type () -> i32, is called when the fuel runs out. It returns the next allowance of checks.
+	Tick = "tick"
+	// Refused, of type () -> (), is called when memory.grow fails.
+	Refused = "refused"
+)
+
+const (
+	tickIndex = iota
+	refusedIndex
+	addedImports
+)
+
+// The exports that Rewrite adds.
+const (
+	// Start is the module's start function, where it has one.
+	Start = Prefix + "start"
+	// Whole returns 1, where an [Outline] traps.
+	Whole = Prefix + "whole"
+	// Sample is a global of a module rewritten for profiling. While it is -1, every check calls Tick.
+	Sample = Prefix + "sample"
+	// Dispatch names, in stack traces, the function that stands in for call_indirect.
+	Dispatch = Prefix + "call_indirect"
+)
+
+// Fuel is an allowance that lasts a fraction of a millisecond in ordinary code.
+const Fuel = 20_000
+
+// MaxTableSize bounds the initial entries of a module's tables together, and so their growth.
+const MaxTableSize = 1 << 20
+
+// Options selects a variant of the rewrite.
+type Options struct {
+	// Profile checks wherever control leaves a function, so that a sample names the right one.
+	Profile bool
+	// Unchecked leaves out the interrupt checks, to measure what they cost. Nothing can stop such a module.
+	Unchecked bool
+}
+
+// Info is what the host must know about a rewritten module.
+type Info struct {
+	// Segments are the active data segments, which the host now writes into memory.
+	Segments []Segment
+	// Globals are the export names of the mutable globals.
+	Globals []string
+	// HiddenState says that the module can change something besides its memory and Globals: a
+	// table, a segment, or a global that is not a number. No snapshot captures it.
+	HiddenState bool
+	// Exceptions says that the module uses exception handling.
+	Exceptions bool
+}
+
+// Segment is part of a module's initial memory.
+type Segment struct {
+	Offset uint32
+	Bytes  []byte
+}
+
+// rewriter holds what the rewriting of each function needs to know about the module.
+type rewriter struct {
+	Options
+	module *bin.Module
+	survey
+
+	fuel, sample     uint32 // Globals.
+	copy, fill, grow uint32 // Functions.
+	bulkType         uint32
+	dispatch         uint32            // The function that replaces call_indirect, or 0.
+	references       map[uint32]uint32 // For a function, the global that holds its reference.
+}
+
+// Rewrite changes m in place. The result still has to pass wazero's validation.
+func Rewrite(m *bin.Module, options Options) (*Info, error) {
+	if err := checkNames(m); err != nil {
+		return nil, err
+	}
+	r := &rewriter{Options: options, module: m, references: map[uint32]uint32{}}
+	if err := r.survey.take(m); err != nil {
+		return nil, err
+	}
+	info := &Info{HiddenState: r.changesState, Exceptions: r.exceptions || len(m.Tags) > 0}
+	if err := errors.Join(r.liftData(info), boundTables(m)); err != nil {
+		return nil, err
+	}
+	original := *m
+	original.Funcs = slices.Clone(m.Funcs)
+
+	addImports(m)
+	exportGlobals(m, info)
+	r.fuel = m.AddGlobal(bin.I32, true, bin.Const(Fuel))
+	if r.Profile {
+		r.sample = m.AddGlobal(bin.I32, true, bin.Const(0))
+		m.Exports = append(m.Exports, bin.Export{Name: Sample, Kind: bin.KindGlobal, Index: r.sample})
+	}
+	r.addMemoryHelpers()
+	r.replaceTable()
+	whole := m.AddFunc(Whole, bin.FuncType{Results: []bin.Type{bin.I32}}, nil, []bin.Instr{bin.Const(1)})
+	m.Exports = append(m.Exports, bin.Export{Name: Whole, Index: whole})
+
+	var instrs []bin.Instr
+	for i := range original.Funcs {
+		var err error
+		if instrs, err = original.Instrs(instrs[:0], &original.Funcs[i]); err != nil {
+			return nil, err
+		}
+		r.rewriteFunc(i, instrs)
+	}
+	m.Customs = nil // Debug sections point into code that has moved.
+	return info, nil
+}
+
+// Outline replaces every function's code with a trap. What remains describes the module's compiled
+// code to wazero, and takes no time to validate.
+func Outline(m *bin.Module) {
+	trap := bin.AppendCode(nil, bin.Do(bin.Unreachable), bin.Do(bin.End))
+	for i := range m.Funcs {
+		m.Funcs[i].Locals, m.Funcs[i].Code = nil, trap
+	}
+}
+
+func checkNames(m *bin.Module) error {
+	for _, imported := range m.Imports {
+		if strings.HasPrefix(imported.Module, Prefix) {
+			return fmt.Errorf("it imports from %q, a name that the host keeps for itself", imported.Module)
+		}
+	}
+	for _, export := range m.Exports {
+		if strings.HasPrefix(export.Name, Prefix) {
+			return fmt.Errorf("it exports %q, a name that the host keeps for itself", export.Name)
+		}
+	}
+	return nil
+}
+
+// liftData takes the active data segments out, so that instantiation does not write over a snapshot.
+func (r *rewriter) liftData(info *Info) error {
+	m := r.module
+	for i, data := range m.Data {
+		if data.Offset == nil {
+			continue
+		}
+		offset, ok := m.Evaluate(data.Offset)
+		if !ok || m.Memory == nil || uint64(offset)+uint64(len(data.Bytes)) > uint64(m.Memory.Min)*bin.PageSize {
+			return fmt.Errorf("data segment %d does not fit the memory", i)
+		}
+		info.Segments = append(info.Segments, Segment{offset, data.Bytes})
+		m.Data[i] = bin.Data{} // An active segment counts as dropped once it is applied.
+	}
+	if !r.usesData {
+		m.Data = nil
+	}
+	return nil
+}
+
+// addImports puts the guard's functions first, and moves every function index outside the code.
+func addImports(m *bin.Module) {
+	m.Imports = append([]bin.Import{
+		tickIndex:    {Module: Module, Name: Tick, Type: m.TypeIndex(nil, []bin.Type{bin.I32})},
+		refusedIndex: {Module: Module, Name: Refused, Type: m.TypeIndex(nil, nil)},
+	}, m.Imports...)
+	if m.Start != nil {
+		m.Exports, m.Start = append(m.Exports, bin.Export{Name: Start, Index: *m.Start}), nil
+	}
+	for i, export := range m.Exports {
+		if export.Kind == bin.KindFunc {
+			m.Exports[i].Index += addedImports
+		}
+	}
+	for _, element := range m.Elements {
+		for i, item := range element.Items {
+			if item != bin.Null {
+				element.Items[i] += addedImports
+			}
+		}
+	}
+	for _, global := range m.Globals {
+		for i, in := range global.Init {
+			if in.Op == bin.RefFunc {
+				global.Init[i].X += addedImports
+			}
+		}
+	}
+	names := make(map[uint32]string, len(m.Names))
+	for index, name := range m.Names {
+		names[index+addedImports] = name
+	}
+	m.Names = names
+}
+
+func exportGlobals(m *bin.Module, info *Info) {
+	for i, global := range m.Globals {
+		switch {
+		case !global.Mutable:
+		case global.Type < bin.F64:
+			info.HiddenState = true
+		default:
+			name := Prefix + "global" + strconv.Itoa(i)
+			info.Globals = append(info.Globals, name)
+			m.Exports = append(m.Exports, bin.Export{Name: name, Kind: bin.KindGlobal, Index: uint32(i)})
+		}
+	}
+}
