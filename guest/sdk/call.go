@@ -3,9 +3,13 @@
 // A tool registers one function from init, and is built with GOOS=wasip1 GOARCH=wasm and
 // -buildmode=c-shared. Cordon snapshots the module once init has run, so work done there costs a
 // call nothing. Package sdktest runs the same function under plain `go test`.
+//
+// Package typed derives a tool's schemas from its types, web makes brokered requests, and doc writes
+// Markdown. They are apart so that a module holds only what it imports.
 package sdk
 
 import (
+	"errors"
 	"io"
 	"slices"
 	"strconv"
@@ -38,6 +42,19 @@ func NewCall(host Host) *Call { return &Call{host: host} }
 // Arg returns a top-level argument as text: a string's content, or any other value's JSON.
 // It is empty when the argument is absent.
 func (c *Call) Arg(name string) string { return string(c.input("arg/" + name)) }
+
+// Args returns all the arguments, as a JSON object.
+func (c *Call) Args() []byte { return c.input("args") }
+
+// Exchange makes one brokered HTTP request in the ABI's own terms, and returns the inputs that hold
+// the answer. Package web is the usual way in.
+func (c *Call) Exchange(head, body []byte) (status, headers string, content []byte, err error) {
+	c.host.Fetch(head, body)
+	if c.host.Size("http/error") >= 0 {
+		return "", "", nil, errors.New(string(c.input("http/error")))
+	}
+	return string(c.input("http/status")), string(c.input("http/headers")), c.input("http/body"), nil
+}
 
 func (c *Call) input(name string) []byte {
 	data := make([]byte, max(c.host.Size(name), 0))
@@ -89,6 +106,9 @@ func (c *Call) Write(text []byte) (int, error) {
 	c.emitPieces(wire.Text, text)
 	return len(text), nil
 }
+
+// SetValue returns one JSON value to the caller, beside the text. Call it at most once.
+func (c *Call) SetValue(json []byte) { c.emitPieces(wire.Value, json) }
 
 // Warn tells the caller of something left out or guessed. A repeated message is sent once.
 func (c *Call) Warn(message string) {

@@ -2,7 +2,13 @@
 package sdktest
 
 import (
+	"bytes"
 	"encoding/json"
+	"errors"
+	"net/http"
+	"net/http/httptest"
+	"strconv"
+	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/wire"
@@ -14,17 +20,27 @@ type File struct {
 	Data []byte
 }
 
-// Args are a call's arguments. A [File] becomes a file argument; other values must marshal to JSON.
+// Args are a call's arguments. A [File], or a slice of them, becomes a file argument. Other values
+// must marshal to JSON.
 type Args map[string]any
 
 // Run calls handler and returns its reply. A failure is an [*sdk.Error].
-func Run(handler sdk.Handler, args Args) (*wire.Reply, error) {
-	h := &host{inputs: map[string][]byte{}, decoder: wire.Decoder{MaxBytes: 512 << 20, MaxFiles: 256}}
+func Run(handler sdk.Handler, args Args) (*wire.Reply, error) { return RunOnline(handler, args, nil) }
+
+// RunOnline is [Run] for a tool with network grants: api answers its requests, to any host.
+func RunOnline(handler sdk.Handler, args Args, api http.Handler) (*wire.Reply, error) {
+	h := &host{api: api, inputs: map[string][]byte{}, decoder: wire.Decoder{MaxBytes: 512 << 20, MaxFiles: 256}}
 	plain := map[string]any{}
 	for name, value := range args {
-		if file, ok := value.(File); ok {
-			h.inputs["file/"+name], h.inputs["name/"+name] = file.Data, []byte(file.Name)
-			value = name
+		switch given := value.(type) {
+		case File:
+			value = h.add(name, given)
+		case []File:
+			keys := make([]string, len(given))
+			for i, file := range given {
+				keys[i] = h.add(name+"."+strconv.Itoa(i), file)
+			}
+			value = keys
 		}
 		plain[name] = value
 		if text, ok := value.(string); ok {
@@ -58,7 +74,13 @@ func Parse(parse func(*sdk.Call, *sdk.Document) error, name string, data []byte,
 type host struct {
 	inputs  map[string][]byte
 	decoder wire.Decoder
+	api     http.Handler
 	err     error
+}
+
+func (h *host) add(key string, file File) string {
+	h.inputs["file/"+key], h.inputs["name/"+key] = file.Data, []byte(file.Name)
+	return key
 }
 
 func (h *host) Size(name string) int64 {
@@ -80,6 +102,26 @@ func (h *host) Emit(kind wire.Kind, payload []byte) {
 	}
 }
 
-func (h *host) Fetch(_, _ []byte) {
-	h.inputs["http/error"] = []byte("this call has no network grant")
+func (h *host) Fetch(head, body []byte) {
+	delete(h.inputs, "http/error")
+	first, headers, _ := strings.Cut(string(head), "\n")
+	method, url, _ := strings.Cut(first, " ")
+	request, err := http.NewRequest(method, url, bytes.NewReader(body))
+	if h.api == nil {
+		err = errors.New("this call has no network grant")
+	}
+	if err != nil {
+		h.inputs["http/error"] = []byte(err.Error())
+		return
+	}
+	for line := range strings.Lines(headers) {
+		name, value, _ := strings.Cut(line, ":")
+		request.Header.Add(name, strings.TrimSpace(value))
+	}
+	answer := httptest.NewRecorder()
+	h.api.ServeHTTP(answer, request)
+	var lines strings.Builder
+	_ = answer.Header().Write(&lines) // A Builder never fails.
+	h.inputs["http/status"], h.inputs["http/body"] = []byte(strconv.Itoa(answer.Code)), answer.Body.Bytes()
+	h.inputs["http/headers"] = []byte(strings.ReplaceAll(lines.String(), "\r\n", "\n"))
 }
