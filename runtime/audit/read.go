@@ -114,6 +114,21 @@ type Filter struct {
 	Since, Until       time.Time
 }
 
+// Validate refuses a misspelt value, which would pass for a log with nothing to show.
+func (f Filter) Validate() error {
+	for _, field := range [][3]string{
+		{"type", f.Type, "call request gap"},
+		{"tier", f.Tier, "wasm container gvisor microvm"},
+		{"origin", f.Origin, "internal external code"},
+		{"outcome", f.Outcome, "ok invalid_input unsupported denied tier_unavailable limit_exceeded timeout busy tool_failed allowed refused failed"},
+	} {
+		if known := strings.Fields(field[2]); field[1] != "" && !slices.Contains(known, field[1]) {
+			return fmt.Errorf("the %s %q is not one of %s", field[0], field[1], strings.Join(known, ", "))
+		}
+	}
+	return nil
+}
+
 // Match reports whether the record meets every condition.
 func (f Filter) Match(r Record) bool {
 	is := func(want, have string) bool { return want == "" || want == have }

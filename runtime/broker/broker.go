@@ -94,7 +94,7 @@ type Broker struct {
 // Validate checks the settings without reading a file or a secret.
 func (s Settings) Validate() error {
 	for name, secret := range s.Secrets {
-		if err := secret.validate(); err != nil {
+		if err := secret.Validate(); err != nil {
 			return fmt.Errorf("network.secrets.%s: %w", name, err)
 		}
 	}

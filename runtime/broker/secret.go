@@ -54,7 +54,8 @@ func count(conditions ...bool) int {
 	return len(slices.DeleteFunc(conditions, func(holds bool) bool { return !holds }))
 }
 
-func (s Secret) validate() error {
+// Validate checks the fields, and reads no value.
+func (s Secret) Validate() error {
 	switch {
 	case count(s.Env != "", s.File != "", len(s.Command) > 0) != 1:
 		return errors.New("give exactly one of env, file and command")

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"net/http"
+	"sync"
 	"time"
 
 	"github.com/prometheus/client_golang/prometheus"
@@ -30,7 +31,11 @@ type Metrics struct {
 // NewMetrics returns Metrics with a registry of their own.
 func NewMetrics() *Metrics {
 	registry := prometheus.NewRegistry()
-	registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+	// The process's own collectors are slow to make, and most runs are never scraped.
+	page := sync.OnceValue(func() http.Handler {
+		registry.MustRegister(collectors.NewGoCollector(), collectors.NewProcessCollector(collectors.ProcessCollectorOpts{}))
+		return promhttp.HandlerFor(registry, promhttp.HandlerOpts{})
+	})
 	factory := promauto.With(registry)
 	counter := func(name, help string, labels ...string) *prometheus.CounterVec {
 		return factory.NewCounterVec(prometheus.CounterOpts{Name: name, Help: help}, labels)
@@ -40,7 +45,7 @@ func NewMetrics() *Metrics {
 		return factory.NewHistogramVec(prometheus.HistogramOpts{Name: name, Help: help, Buckets: prometheus.ExponentialBuckets(1e-4, 3, 14)}, labels)
 	}
 	return &Metrics{
-		Handler:     promhttp.HandlerFor(registry, promhttp.HandlerOpts{}),
+		Handler:     http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { page().ServeHTTP(w, r) }),
 		running:     factory.NewGauge(prometheus.GaugeOpts{Name: "cordon_calls_in_flight", Help: "Calls that are running or waiting."}),
 		calls:       counter("cordon_calls_total", "Finished calls.", "tool", "tier", "origin", "outcome"),
 		escalations: counter("cordon_escalations_total", "Calls that moved up a tier.", "from", "to"),

@@ -3,12 +3,17 @@ package outcome
 
 import "github.com/cordon/cordon/runtime"
 
-// Name returns "ok" or the error's code. The error's message may quote a document.
+// Name returns "ok" or the error code that the caller sees. A message may quote a document.
 func Name(o runtime.Outcome) string {
-	if o.Err == nil {
-		return "ok"
+	switch {
+	case o.Err != nil:
+		return string(runtime.AsError(o.Err).Code)
+	case o.Result.Killed == runtime.KilledTimeout:
+		return string(runtime.ErrTimeout)
+	case o.Result.Killed != "":
+		return string(runtime.ErrLimitExceeded)
 	}
-	return string(runtime.AsError(o.Err).Code)
+	return "ok"
 }
 
 // Reason explains the call's tier. An escalated call's own reason quotes the tool, so it is replaced.
