@@ -32,7 +32,12 @@ type container struct {
 
 // Paragraph ends the open block. The text that follows starts a paragraph.
 func (w *Writer) Paragraph() {
-	w.endBlock()
+	if w.midLine {
+		w.endLine()
+	}
+	if len(w.text) > 0 || w.heading > 0 {
+		w.endBlock()
+	}
 	if w.table.depth == 0 && len(w.containers) > 0 {
 		w.endFlatItems(0)
 	}
@@ -166,8 +171,7 @@ func (w *Writer) CodeBlock(language string, code []byte) {
 		w.endBlock()
 		return
 	}
-	w.cleaned = w.clean(w.cleaned[:0], code)
-	code = bytes.TrimRight(bytes.TrimLeft(w.cleaned, "\n"), " \t\n")
+	code = bytes.TrimRight(bytes.TrimLeft(w.cleanCopy(code), "\n"), " \t\n")
 	if len(code) == 0 {
 		return
 	}

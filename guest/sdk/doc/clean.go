@@ -2,6 +2,7 @@ package doc
 
 import (
 	"bytes"
+	"slices"
 	"unicode/utf8"
 )
 
@@ -32,12 +33,35 @@ var class = func() (table [256]uint8) {
 
 // clean appends text as valid UTF-8, with "\n" for each kind of line end and no invisible characters.
 func (w *Writer) clean(dst, text []byte) []byte {
+	dst, tail := w.cleanUpTo(dst, text)
+	return append(dst, tail...)
+}
+
+// cleanCopy returns the cleaned text, which is text itself or scratch space.
+func (w *Writer) cleanCopy(text []byte) []byte {
+	head, tail := w.cleanUpTo(w.cleaned[:0], text)
+	if len(head) == 0 {
+		return tail
+	}
+	w.cleaned = append(head, tail...)
+	return w.cleaned
+}
+
+// cleanUpTo is clean up to the last change. It also returns the rest of text.
+func (w *Writer) cleanUpTo(dst, text []byte) (head, tail []byte) {
 	kept, last := 0, w.last
 	for i := 0; i < len(text); {
-		c := text[i]
-		if class[c]&suspect == 0 {
-			last = rune(c)
-			i++
+		if class[text[i]]&suspect == 0 {
+			for i++; i+8 <= len(text); i += 8 {
+				b := (*[8]byte)(text[i:])
+				if (class[b[0]]|class[b[1]]|class[b[2]]|class[b[3]]|class[b[4]]|class[b[5]]|class[b[6]]|class[b[7]])&suspect != 0 {
+					break
+				}
+			}
+			for i < len(text) && class[text[i]]&suspect == 0 {
+				i++
+			}
+			last = rune(text[i-1])
 			continue
 		}
 		if size := ordinary(text, i); size > 0 {
@@ -66,12 +90,15 @@ func (w *Writer) clean(dst, text []byte) []byte {
 			i += size
 			continue
 		}
+		if kept == 0 {
+			dst = slices.Grow(dst, len(text))
+		}
 		dst = append(append(dst, text[kept:i]...), replacement...)
 		i += size
 		kept = i
 	}
 	w.last = last
-	return append(dst, text[kept:]...)
+	return dst, text[kept:]
 }
 
 // ordinary returns the size of the character at text[i] if it is valid and lies in a range with

@@ -17,15 +17,25 @@ type escaper struct {
 	star, underscore, tilde, backtick, bracket, angle bool
 }
 
+// nextMarkup returns the index of the first markup byte from i on, or the text's length.
+func nextMarkup(text []byte, i int) int {
+	for ; i+8 <= len(text); i += 8 {
+		b := (*[8]byte)(text[i:])
+		if (class[b[0]]|class[b[1]]|class[b[2]]|class[b[3]]|class[b[4]]|class[b[5]]|class[b[6]]|class[b[7]])&markup != 0 {
+			break
+		}
+	}
+	for i < len(text) && class[text[i]]&markup == 0 {
+		i++
+	}
+	return i
+}
+
 // survey looks for pairs in a block's text.
 func (e *escaper) survey(text []byte) {
 	var star, underscore, tilde, backtick bool // An opener has been seen.
-	for i := 0; i < len(text); i++ {
-		c := text[i]
-		if class[c]&markup == 0 {
-			continue
-		}
-		switch c {
+	for i := nextMarkup(text, 0); i < len(text); i = nextMarkup(text, i+1) {
+		switch c := text[i]; c {
 		case ']':
 			e.bracket = e.bracket || i+1 < len(text) && text[i+1] == '('
 		case '<':
@@ -67,11 +77,8 @@ func flanks(text []byte, start, end int) (opens, closes bool) {
 // escape appends part of a line. Pipes are left to the table.
 func (e *escaper) escape(dst, text []byte) []byte {
 	kept := 0
-	for i := 0; i < len(text); i++ {
+	for i := nextMarkup(text, 0); i < len(text); i = nextMarkup(text, i+1) {
 		c := text[i]
-		if class[c]&markup == 0 {
-			continue
-		}
 		end, needed := i+1, false
 		switch c {
 		case '\\':

@@ -30,16 +30,13 @@ type renderer struct {
 // render appends the open block. It appends nothing for a blank one.
 func (w *Writer) render(dst []byte, where context) []byte {
 	text, base := w.text, len(dst)
-	var classes uint8
-	for _, c := range text {
-		classes |= class[c]
-	}
+	hasMarkup := nextMarkup(text, 0) < len(text)
 	r := renderer{w: w, dst: dst, afterEmphasis: -1, afterCode: -1, afterVerbatim: -1}
 	for i := range w.runs {
 		r.all = r.all || w.runs[i].style != 0 || w.runs[i].link != ""
 	}
-	plain := classes&markup == 0 && !r.all
-	if classes&markup != 0 {
+	plain := !hasMarkup && !r.all
+	if hasMarkup {
 		r.survey(text)
 	}
 	blank := 0
@@ -102,24 +99,30 @@ func (r *renderer) guardLine(line, from int, continued bool) {
 	// Where the line starts with the writer's own "<" or "[", it is meant.
 	own := first.link != "" || first.style&^(Bold|Italic) != 0 || r.dst[line] != text[from]
 	at := blockStart(r.dst[line:], continued)
-	if !own && (text[from] == '<' && tagStart(r.dst[line+1:]) || text[from] == '[' && !continued && definition(text[from+1:])) {
+	if !own && rawBlockStart(text[from:], continued) {
 		at = 0
 	}
-	if at < 0 {
-		return
+	if at >= 0 {
+		r.dst = escapeRun(r.dst, line+at)
 	}
-	// Half of a run of delimiters would be a new run, which might find a partner.
-	c := r.dst[line+at]
-	n := 1
-	for class[c]&markup != 0 && line+at+n < len(r.dst) && r.dst[line+at+n] == c {
-		n++
-	}
-	r.dst = slices.Replace(r.dst, line+at, line+at+n, bytes.Repeat([]byte{'\\', c}, n)...)
 }
 
-// definition reports whether "[" and rest could define a link reference.
-func definition(rest []byte) bool {
-	return bytes.Contains(rest[:min(len(rest), 1002)], []byte("]:"))
+// escapeRun escapes dst[at]. It takes a run of delimiters whole, as the rest would be a new run that
+// might find a partner.
+func escapeRun(dst []byte, at int) []byte {
+	c, n := dst[at], 1
+	for class[c]&markup != 0 && at+n < len(dst) && dst[at+n] == c {
+		n++
+	}
+	return slices.Replace(dst, at, at+n, bytes.Repeat([]byte{'\\', c}, n)...)
+}
+
+// rawBlockStart reports whether unescaped text could start an HTML block or define a link.
+func rawBlockStart(text []byte, continued bool) bool {
+	if text[0] != '[' || continued {
+		return text[0] == '<' && tagStart(text[1:])
+	}
+	return bytes.Contains(text[:min(len(text), 1002)], []byte("]:"))
 }
 
 // guardHeadingEnd keeps a heading's last "#" from being taken for its closing marks.

@@ -178,3 +178,17 @@ func FuzzWriter(f *testing.F) {
 		}
 	})
 }
+
+func TestPlainTextBecomesOnlyParagraphsListsAndQuotes(t *testing.T) {
+	allowed := regexp.MustCompile(`</?(p|ul|ol|li|blockquote|pre|code)>|<ol start="\d+">|<br>`)
+	letters := func(text string) string { return regexp.MustCompile(`[^a-z語]`).ReplaceAllString(text, "") }
+	r := rand.New(rand.NewPCG(3, 3))
+	for range rounds / 2 {
+		text := randomText(r, 12)
+		source := markdown(func(w *doc.Writer) { w.PlainText([]byte(text)) })
+		got := allowed.ReplaceAllString(toHTML(t, source), "")
+		if strings.Contains(got, "<") || letters(html.UnescapeString(got)) != letters(text) {
+			t.Fatalf("%q became %q, which is %q", text, source, got)
+		}
+	}
+}

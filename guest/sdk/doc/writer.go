@@ -78,6 +78,9 @@ func (w *Writer) Close() {
 // SetProperty is [sdk.Call.SetProperty] for a value from the document, which it cleans as text.
 func (w *Writer) SetProperty(name, value string) { w.call.SetProperty(name, w.oneLine(value)) }
 
+// Warn is [sdk.Call.Warn] for a message that quotes the document, which it cleans as text.
+func (w *Writer) Warn(message string) { w.call.Warn(w.oneLine(message)) }
+
 // Page starts a page. Pages count from 1.
 func (w *Writer) Page(number int) {
 	w.section(wire.SectionPage, number, "")
@@ -149,7 +152,7 @@ func (w *Writer) place(p part) {
 }
 
 // Markdown writes text that is Markdown already, less its invisible characters. Consecutive calls
-// continue one another, and must not split a character or a CRLF.
+// continue one another, until Paragraph, and must not split a character or a CRLF.
 func (w *Writer) Markdown(text []byte) {
 	if w.table.depth > 0 {
 		w.Bytes(text)
@@ -172,6 +175,17 @@ func (w *Writer) Markdown(text []byte) {
 		_, _ = w.call.Write(w.out[:n-1])
 		w.out = append(w.out[:0], w.out[n-1])
 	}
+}
+
+// Bookmark adds a heading to the outline at this place, and writes no text. It ends the open block.
+func (w *Writer) Bookmark(level int, title string) {
+	if !w.midLine {
+		w.endAll()
+		w.separate()
+	}
+	w.flush()
+	w.gap = false
+	w.call.MarkSection(wire.SectionHeading, level, w.oneLine(title))
 }
 
 // endLine ends the text that Markdown wrote.
@@ -210,6 +224,12 @@ func (w *Writer) oneLine(text string) string {
 	if text == "" {
 		return ""
 	}
-	w.cleaned = w.clean(w.cleaned[:0], []byte(text))
-	return strings.Join(strings.Fields(string(w.cleaned)), " ")
+	plain := true
+	for i := 0; i < len(text) && plain; i++ {
+		plain = text[i]-'!' <= '~'-'!' || text[i] == ' ' && i > 0 && i+1 < len(text) && text[i+1] != ' '
+	}
+	if plain {
+		return strings.Clone(text)
+	}
+	return strings.Join(strings.Fields(string(w.cleanCopy([]byte(text)))), " ")
 }
