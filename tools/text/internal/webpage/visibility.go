@@ -1,0 +1,182 @@
+package webpage
+
+// element is what selectors know of an open element.
+type element struct {
+	index     int32
+	id, class []byte
+}
+
+// look is the inherited part of an element's style.
+type look struct {
+	// invisible and tiny can be undone by a descendant.
+	invisible, tiny   bool
+	color, background uint32
+	// hides is set if text directly within cannot be seen.
+	hides bool
+}
+
+// cascade holds the winning value of each property for one element.
+type cascade struct {
+	value [properties]uint32
+	rank  [properties]uint64
+}
+
+const inlineRank, importantRank = 1 << 60, 1 << 61
+
+func (c *cascade) apply(declarations []declaration, rank uint64) {
+	for _, d := range declarations {
+		r := rank
+		if d.important {
+			r += importantRank
+		}
+		if r >= c.rank[d.property] {
+			c.value[d.property], c.rank[d.property] = d.value, r
+		}
+	}
+}
+
+// enter opens an element, and reports whether it shows at all. The caller restores path and look.
+func (r *renderer) enter(i int32) bool {
+	n := &r.nodes[i]
+	e := element{index: i}
+	declarations := r.declarations[:0]
+	if n.tag == dialogTag && r.attribute(i, "open") == nil {
+		declarations = append(declarations, declaration{display, false, yes})
+	}
+	var style []byte
+	if int(n.end-n.start) > len(kinds[n.tag].name) {
+		for a := r.attributes(i); a.next(); {
+			switch c := a.name[0] | 0x20; {
+			case c == 'c' && e.class == nil && equalFold(a.name, "class"):
+				e.class = unescapeValue(a.value)
+			case c == 'i' && e.id == nil && equalFold(a.name, "id"):
+				e.id = unescapeValue(a.value)
+			case c == 's' && style == nil && equalFold(a.name, "style"):
+				style = a.value
+			case c == 'h' && equalFold(a.name, "hidden") && !equalFold(a.value, "until-found"):
+				declarations = append(declarations, declaration{display, false, yes})
+			case c == 'b' && (equalFold(a.name, "bgcolor") || equalFold(a.name, "background")):
+				declarations = appendDeclarations(declarations, append([]byte("background:"), a.value...))
+			case c == 'c' && equalFold(a.name, "color") && kinds[n.tag].name == "font", c == 't' && n.tag == bodyTag && equalFold(a.name, "text"),
+				r.inVector && (equalFold(a.name, "display") || equalFold(a.name, "visibility") || equalFold(a.name, "opacity") || equalFold(a.name, "font-size")):
+				name := string(a.name)
+				if c == 't' {
+					name = "color"
+				}
+				declarations = appendDeclarations(declarations, append([]byte(name+":"), a.value...))
+			}
+		}
+	}
+	r.path, r.declarations = append(r.path, e), declarations
+	if r.IncludeHidden || len(declarations) == 0 && style == nil && r.styles.rules == 0 {
+		return true
+	}
+	var c cascade
+	c.apply(declarations, 0)
+	if r.styles.rules > 0 {
+		r.applyRules(&c, &e)
+	}
+	if style != nil {
+		// Generated pages repeat a few style attributes thousands of times.
+		parsed, ok := r.inlineStyles[string(style)]
+		if !ok {
+			if parsed = appendDeclarations(nil, unescapeValue(style)); len(r.inlineStyles) < 4096 {
+				r.inlineStyles[string(style)] = parsed
+			}
+		}
+		c.apply(parsed, inlineRank)
+	}
+	if n.tag == bodyTag || n.tag == htmlTag {
+		// A page that hides itself whole does so only until its scripts have run.
+		c.value = [properties]uint32{color: c.value[color], background: c.value[background]}
+	}
+	return r.look.inherit(&c.value, r.styles.partial)
+}
+
+func (l *look) inherit(v *[properties]uint32, partial bool) (shows bool) {
+	if v[display] == yes || v[offset] == yes || v[clip] == yes || v[opacity] == yes && v[animated] != yes ||
+		v[overflow] == yes && (v[width] == yes || v[height] == yes) {
+		return false
+	}
+	if v[visibility] != 0 {
+		l.invisible = v[visibility] == yes
+	}
+	if v[fontSize] != 0 {
+		l.tiny = v[fontSize] == yes
+	}
+	// With styles unknown, only colours that one element sets together are sure to meet.
+	if v[positioned] == yes || partial && v[color] != 0 {
+		l.background = unknown
+	}
+	if v[color] != 0 {
+		l.color = v[color]
+	}
+	if v[background] != 0 && v[background] != transparent {
+		if l.background = v[background]; partial && v[color] == 0 {
+			l.color = unknown
+		}
+	}
+	// Transparent letters are also how a gradient is shown through them.
+	l.hides = l.invisible || l.tiny || alike(l.color, l.background) || l.color == transparent && v[background] != unknown && (v[color] != 0 || l.hides)
+	return true
+}
+
+func (r *renderer) applyRules(c *cascade, e *element) {
+	r.applyMatching(c, r.styles.byTag[textTag])
+	r.applyMatching(c, r.styles.byTag[r.nodes[e.index].tag])
+	if len(e.id) > 0 {
+		r.applyMatching(c, r.styles.byID[string(e.id)])
+	}
+	for class, rest := cutWord(e.class); len(class) > 0; class, rest = cutWord(rest) {
+		r.applyMatching(c, r.styles.byClass[string(class)])
+	}
+}
+
+func (r *renderer) applyMatching(c *cascade, rules []*styleRule) {
+	for _, rule := range rules {
+		if r.selects(rule.selector) {
+			c.apply(rule.declarations, rule.rank)
+		}
+	}
+}
+
+// selects reports whether a selector matches the innermost open element. Each chain of child
+// combinators takes the nearest ancestors that fit, which is always the best choice.
+func (r *renderer) selects(selector []compound) bool {
+	at, anchored := len(r.path)-1, true
+	for len(selector) > 0 {
+		first := len(selector) - 1
+		for first > 0 && selector[first].child {
+			first--
+		}
+		chain := selector[first:]
+		for ; !r.chainEndsAt(chain, at); at-- {
+			if anchored || at < len(chain) {
+				return false
+			}
+		}
+		selector, at, anchored = selector[:first], at-len(chain), false
+	}
+	return true
+}
+
+func (r *renderer) chainEndsAt(chain []compound, at int) bool {
+	if at+1 < len(chain) {
+		return false
+	}
+	for i := range chain {
+		c, e := &chain[i], &r.path[at+1-len(chain)+i]
+		if c.id != "" && string(e.id) != c.id {
+			return false
+		}
+		for _, class := range c.classes {
+			if !hasWord(e.class, class) {
+				return false
+			}
+		}
+		if name := kinds[r.nodes[e.index].tag].name; c.name != "" && c.name != name && (name != "" || !equalFold(r.name(e.index), c.name)) {
+			return false
+		}
+	}
+	return true
+}
