@@ -1,3 +1,20 @@
 package main
 
-func wireWasm(*host) error { return nil }
+import (
+	"context"
+	"path/filepath"
+
+	"github.com/cordon/cordon/internal/xdg"
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/toolbox"
+	"github.com/cordon/cordon/tools"
+	"github.com/cordon/cordon/wasm"
+)
+
+func wireWasm(h *host) error {
+	sandbox := wasm.New(wasm.Options{CacheDir: filepath.Join(xdg.Cache(), "wasm")})
+	h.dispatch.Sandboxes = append(h.dispatch.Sandboxes, sandbox)
+	h.tools.Parsers = toolbox.Parsers{Text: tools.Text(), Office: tools.Office(), PDF: tools.PDF()}
+	h.checks = append(h.checks, check{runtime.Wasm.String(), func(context.Context) []runtime.Finding { return sandbox.Doctor() }})
+	return nil
+}
