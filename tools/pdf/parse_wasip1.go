@@ -3,6 +3,7 @@ package main
 import (
 	"slices"
 	"strconv"
+	"unicode/utf8"
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
@@ -131,7 +132,7 @@ func (p *parser) read(number int) *layout.Page {
 	laidOut := p.engine.Page(number, drawn)
 	if verdict.Scan {
 		p.scans[number] = true
-	} else if verdict.Garbled+laidOut.Unknown > 0 {
+	} else if laidOut.Unknown > 0 {
 		p.garbled = append(p.garbled, number)
 	}
 	for range verdict.Pictures {
@@ -177,7 +178,7 @@ func (p *parser) scan(number int, skip bool) error {
 	p.judge.Examine(drawn)
 	var written []int32
 	for _, g := range drawn.Glyphs {
-		if n := len(written); g.Rune > ' ' && (n == 0 || written[n-1] != g.Run) {
+		if n := len(written); g.Rune > ' ' && g.Rune != utf8.RuneError && (n == 0 || written[n-1] != g.Run) {
 			written = append(written, g.Run)
 		}
 	}

@@ -100,7 +100,7 @@ func (e *Engine) tablesAndParagraphs(lines []line, measure *page.Box) {
 	}
 	done := 0
 	for from := 0; from < len(rows) && e.effort > 0; from++ {
-		if len(rows[from].entries) < 2 {
+		if len(rows[from].entries) < 2 || isCaption(e.cellText(rows[from].pieces[:1])) && len(rows[from].entries) == 2 && !rows[from].pieces[len(rows[from].pieces)-1].numeric {
 			continue
 		}
 		to := e.tableEnd(rows, from)
@@ -227,6 +227,12 @@ func findColumns(rows []row) []span {
 }
 
 func (e *Engine) alignedTable(rows []row) (Block, bool) {
+	// A typewriter draws its rules with dashes.
+	rows = slices.DeleteFunc(slices.Clone(rows), func(r row) bool {
+		return !slices.ContainsFunc(r.pieces, func(p *piece) bool {
+			return p.to-p.from < 3 || slices.ContainsFunc(e.chars[p.from:p.to], func(c char) bool { return c.r != '-' && c.r != '=' })
+		})
+	})
 	full := 0
 	for i := range rows {
 		if r := &rows[i]; len(r.entries) > 1 {
@@ -312,7 +318,7 @@ func (e *Engine) rowStarts(rows []row, columns []span, box page.Box) []bool {
 	rules, leading := 0, 0
 	for i := 1; i < len(rows); i++ {
 		pitches[i] = (rows[i].base - rows[i-1].base) / rows[i].size
-		if ruled[i] = e.ruleBetween(rows[i-1].base, rows[i].base, box); ruled[i] {
+		if ruled[i] = e.ruleBetween(rows[i-1].base, rows[i].base, box, 0.7); ruled[i] {
 			rules++
 		}
 		if e.leads(&rows[i], len(columns)) && len(rows[i].entries) > 1 {

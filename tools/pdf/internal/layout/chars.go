@@ -149,16 +149,34 @@ func (e *Engine) addUnusual(c char, glyphs []page.Glyph, i int) {
 		// Ligatures, Arabic presentation forms, and radicals that fonts confuse with ideographs.
 		e.addEach(c, strings.TrimSpace(norm.NFKC.String(string(r))))
 		return
-	case r >= 0xE000 && r <= 0xF8FF && (i == 0 || page.Abs(glyphs[i-1].Y-glyphs[i].Y) > c.size/2) && i+1 < len(glyphs) &&
-		(glyphs[i+1].Rune == ' ' || glyphs[i+1].Apart):
+	case meaningless(r):
+		if !leadsLine(glyphs, i, c.size) {
+			e.out.Unknown++
+			return
+		}
 		c.r = '•'
-	case r < 0xA0 || r >= 0xD800 && r <= 0xF8FF || r >= 0xFFFD && r <= 0xFFFF || r >= 0xF0000:
-		e.out.Unknown++
-		return
 	case rightToLeft(r):
 		e.mixed = true
 	}
 	e.chars = append(e.chars, c)
+}
+
+func meaningless(r rune) bool {
+	return r < ' ' || r >= 0x7F && r < 0xA0 || r >= 0xD800 && r <= 0xF8FF || r >= 0xFFFD && r <= 0xFFFF || r >= 0xF0000
+}
+
+// leadsLine reports whether a glyph stands alone before the words of a line, as a bullet does.
+func leadsLine(glyphs []page.Glyph, i int, size float32) bool {
+	g, next := &glyphs[i], i+1
+	for next < len(glyphs) && glyphs[next].Rune == ' ' {
+		next++
+	}
+	if next+1 >= len(glyphs) || i > 0 && page.Abs(glyphs[i-1].Y-g.Y) < size/2 || g.Box.Width() > 1.3*size {
+		return false
+	}
+	word := &glyphs[next]
+	gap := word.X - g.Box.X1
+	return page.Abs(word.Y-g.Y) < size/3 && gap > size/5 && gap < 3*size && unicode.IsLetter(word.Rune) && !meaningless(glyphs[next+1].Rune)
 }
 
 // addEach adds the characters that one glyph stands for, from left to right.
@@ -247,31 +265,4 @@ func (l *linkIndex) at(g *page.Glyph, direction page.Direction, size float32) ui
 		}
 	}
 	return 0
-}
-
-// fieldPiece sets a field's text in its box, as one line.
-func (e *Engine) fieldPiece(f *page.Field, direction page.Direction, size float32, p *page.Page) *piece {
-	box := turnBox(f.Box, direction, p)
-	if !(box.X0 > -far && box.X1 < far && box.Y0 > -far && box.Y1 < far && box.X0 <= box.X1 && box.Y0 <= box.Y1) {
-		box = page.Box{}
-	}
-	runes := []rune(strings.Join(strings.FieldsFunc(f.Text, func(r rune) bool { return r <= ' ' || isMark(r) }), " "))
-	if len(runes) == 0 {
-		return nil
-	}
-	step := page.Min(size/2, box.Width()/float32(len(runes)))
-	c := char{y: box.Y0 + page.Min(box.Height()/2, size) + 0.3*size, size: size, flags: entered, direction: direction}
-	first := len(e.chars)
-	for i, r := range runes {
-		if r == ' ' {
-			c.flags |= spaced
-			continue
-		}
-		c.r, c.x0, c.x1 = r, box.X0+float32(i)*step, box.X0+float32(i+1)*step
-		e.chars = append(e.chars, c)
-		c.flags = entered
-	}
-	field := e.newPiece(first, len(e.chars))
-	field.order = unordered
-	return field
 }

@@ -135,8 +135,8 @@ func (e *Engine) judge(run []*piece, g gutter) []section {
 	return slices.DeleteFunc(parts, func(s section) bool { return !e.isColumns(run[s.from:s.to], g, many) })
 }
 
-// drawnInTurn cuts a run wherever the file finishes all above before it draws anything below, and
-// returns the parts that have text on both sides of the gutter.
+// drawnInTurn cuts a run wherever the file finishes all above before it draws anything below, and at
+// rules across the gutter. It returns the parts that have text on both sides of the gutter.
 func (e *Engine) drawnInTurn(run []*piece, g gutter) []section {
 	earliest := make([]int, len(run)+1)
 	earliest[len(run)] = math.MaxInt
@@ -157,7 +157,8 @@ func (e *Engine) drawnInTurn(run []*piece, g gutter) []section {
 		}
 		if i+1 < len(run) {
 			next := run[i+1]
-			if latest == unordered || latest > earliest[i+1] || next.Y0 < bottom-0.3*next.size || !second && next.Y0-bottom < 0.9*next.size {
+			inTurn := latest != unordered && latest < earliest[i+1] && (second || next.Y0-bottom > 0.9*next.size)
+			if next.Y0 < bottom-0.3*next.size || !inTurn && !e.ruleBetween(p.base, next.base, page.Box{X0: g.x0 - 8*p.size, X1: g.x1 + 8*p.size}, 0.99) {
 				continue
 			}
 		}
@@ -283,7 +284,15 @@ func (e *Engine) column(pieces []*piece) {
 			end = len(pieces)
 		}
 		text := slices.DeleteFunc(slices.Clone(pieces[:end]), func(p *piece) bool { return !p.isText() })
+		first := len(e.out.Blocks)
 		e.tablesAndParagraphs(e.lines(text), measure)
+		for _, p := range pieces[:end] {
+			for i := first; i < len(e.out.Blocks) && !p.isText(); i++ {
+				if b := &e.out.Blocks[i]; page.Abs(p.Y0-b.box.Y1) < 3*b.style.size {
+					b.overFigure = true
+				}
+			}
+		}
 		if end < len(pieces) {
 			e.out.Blocks = append(e.out.Blocks, *pieces[end].table)
 			end++

@@ -136,7 +136,7 @@ func looksLikeHeading(blocks []Block, text string, body style) bool {
 	isBold := b.style.face&bold > body.face&bold
 	switch {
 	case ratio >= 1.13:
-		return isBold || leadsText(blocks, body, false)
+		return isBold || !strings.Contains(text, ": ") && leadsText(blocks, body, false)
 	case b.margin && !isBold:
 		return false
 	case isBold:
@@ -151,6 +151,9 @@ func looksLikeHeading(blocks []Block, text string, body style) bool {
 // prose set, that text must be a paragraph of several lines.
 func leadsText(blocks []Block, body style, prose bool) bool {
 	head := &blocks[0]
+	if head.overFigure && !prose {
+		return true
+	}
 	for i := 1; i < min(len(blocks), 4); i++ {
 		b := &blocks[i]
 		if b.box.Y0-blocks[i-1].box.Y1 > 5*head.style.size || b.margin && b.lines == 1 && len(b.Text) < 12 {
@@ -177,6 +180,9 @@ func capitals(text string) bool {
 
 // isCaption reports whether text starts like "Figure 3" or "Table II".
 func isCaption(text Text) bool {
+	if first := text.first(); first == '表' || first == '图' || first == '図' || first == '圖' {
+		return strings.ContainsAny(string(text[:min(len(text), 5)]), "0123456789")
+	}
 	word, rest, found := strings.Cut(string(text[:min(len(text), 16)]), " ")
 	if !found || rest == "" || !isDigit(rune(rest[0])) && rest[0] != 'I' && rest[0] != 'V' {
 		return false

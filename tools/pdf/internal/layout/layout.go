@@ -48,6 +48,8 @@ type Block struct {
 	repeats bool
 	// open is set when the last line is full, so that the text may go on in another column.
 	open bool
+	// overFigure is set when a picture follows.
+	overFigure bool
 	// aside is set for text that does not run in the page's main direction.
 	aside bool
 }
@@ -103,6 +105,7 @@ func (e *Engine) Page(number int, p *page.Page) *Page {
 		}
 	}
 	e.body = commonStyle(frames[main])
+	frames[main] = e.withFields(frames[main], p, main)
 	e.frame(p, main, &frames)
 	first := len(e.out.Blocks)
 	for direction := range page.Oblique {

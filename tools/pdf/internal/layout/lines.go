@@ -65,7 +65,7 @@ func (e *Engine) spell(l *line) ([]char, bool) {
 			space := c.flags&spaced != 0
 			if i == p.from {
 				gap := p.X0 - reach
-				space = n > 0 && (gap > wordGap*l.size || gap < -l.size || p.order == unordered || l.pieces[n-1].order == unordered)
+				space = n > 0 && (gap > wordGap*l.size || gap < -l.size || p.order == unordered || page.Abs(p.base-l.pieces[n-1].base) > 0.25*l.size && p.size == l.pieces[n-1].size || l.pieces[n-1].order == unordered)
 				typed = typed || p.order == unordered && rightToLeft(c.r)
 			}
 			if space {
@@ -107,7 +107,7 @@ func (e *Engine) encode(chars []char, l *line) Text {
 	link, up := uint16(0), false
 	for i := range chars {
 		c := &chars[i]
-		if high := c.size < 0.86*l.size && l.base-c.y > 0.2*l.size; high != up {
+		if high := c.size < 0.86*l.size && l.base-c.y > 0.2*l.size && !isNumerator(chars[i:]); high != up {
 			if up = high; up {
 				text = append(text, raised)
 			} else {
@@ -134,6 +134,15 @@ func (e *Engine) encode(chars []char, l *line) Text {
 	return Text(text)
 }
 
+// isNumerator reports whether the characters start with a few digits and a fraction's stroke.
+func isNumerator(chars []char) bool {
+	i := 0
+	for i < min(len(chars)-1, 3) && isDigit(chars[i].r) {
+		i++
+	}
+	return chars[i].r == '⁄' || chars[i].r == '/' && i > 0
+}
+
 // cellText returns the text of pieces that share a cell.
 func (e *Engine) cellText(pieces []*piece) Text {
 	if len(pieces) == 0 {
@@ -153,7 +162,7 @@ func (e *Engine) cellText(pieces []*piece) Text {
 		switch next := e.encode(chars, l); {
 		case i == 0:
 			text = append(text, next...)
-		case isBullet(chars[0].r) || l.base-lines[i-1].base > 1.7*l.size:
+		case markerOf(chars, l).found && (isBullet(chars[0].r) || isDigit(chars[0].r) && len(lines) > 2) || l.base-lines[i-1].base > 1.7*l.size:
 			text = append(append(text, '\n'), next...)
 		default:
 			text = appendWrapped(text, next)

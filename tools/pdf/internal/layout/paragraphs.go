@@ -20,14 +20,16 @@ type prose struct {
 	start, end, hang float32
 	// word is the width of the first word, and room what is left of the measure after the last.
 	word, room float32
-	// leadsBold and endsBold describe the first and the last character.
+	// These describe the first and the last character.
 	leadsBold, endsBold bool
+	leadSize, endSize   float32
 }
 
 func (e *Engine) proseOf(l *line, measure *page.Box) prose {
 	chars, fromRight := e.spell(l)
 	p := prose{line: l, text: e.encode(chars, l), marker: markerOf(chars, l)}
 	p.leadsBold, p.endsBold = chars[0].flags&bold != 0, chars[len(chars)-1].flags&bold != 0
+	p.leadSize, p.endSize = chars[0].size, chars[len(chars)-1].size
 	word := 0
 	for word+1 < len(chars) && chars[word+1].r != ' ' && chars[word].r != '-' && !unspaced(chars[word].r) {
 		word++
@@ -96,8 +98,10 @@ func pitchLimit(lines []prose) float32 {
 func sameFlow(above, l *prose, limit float32) bool {
 	size := page.Max(above.size, l.size)
 	switch {
-	case l.base-above.base > limit*size, page.Abs(above.size-l.size) > 0.09*size && !unicode.IsLower(l.text.first()):
+	case l.base-above.base > limit*size, l.text[0] == raised && above.text[0] == raised:
 		return false
+	case page.Abs(above.size-l.size) > 0.09*size:
+		return unicode.IsLower(l.text.first()) || (above.endSize == l.size || above.endSize == l.leadSize) && above.room < l.word+size
 	case l.X0 > above.X1+size || l.X1 < above.X0-size:
 		return unicode.IsLower(l.text.first())
 	case l.text[0] == raised && len(l.text) > 8:
@@ -172,7 +176,7 @@ func wrapsOnto(above, l *prose, slack float32) bool {
 	if first := l.text.first(); unicode.IsLower(first) && !l.marker.found {
 		return last == '-' || room < l.word+2*l.size || above.Width() > 10*l.size && (unicode.IsLower(last) || last == ',') && above.pieces[len(above.pieces)-1].words > 3
 	}
-	return room < l.word+1.2*l.size && (above.Width() > 14*l.size || unspaced(last) || last == '-')
+	return room < l.word+1.2*l.size && (above.Width() > 14*l.size || above.end+above.room > 14*l.size && l.Width() > 9*l.size || unspaced(last) || last == '-')
 }
 
 // startsBlock reports whether lines[i] starts a block after the one that lines[0] starts.
@@ -184,6 +188,8 @@ func startsBlock(lines []prose, i int, wrapped bool) bool {
 	case l.marker.found:
 		return l.marker.sure || !wrapped || above.text.last() == ':' ||
 			first.marker.found && (page.Abs(l.start-first.start) < l.size || ended) || ended && indent > 0.6
+	case l.text[0] == raised && first.text[0] == raised:
+		return true
 	case first.marker.found:
 		return !wrapped && l.start < first.hang-l.size/2 || ended && l.start < first.start-l.size/2
 	case wrapped && unicode.IsLower(l.text.first()):

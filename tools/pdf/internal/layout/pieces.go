@@ -60,20 +60,6 @@ func (e *Engine) readPieces(p *page.Page) frames {
 		direction := e.chars[from].direction
 		all[direction] = e.cut(all[direction], from, to)
 	}
-	if len(p.Fields) > 0 {
-		direction := page.Right
-		for other := page.Down; other < page.Oblique; other++ {
-			if charCount(all[other]) > charCount(all[direction]) {
-				direction = other
-			}
-		}
-		size := commonStyle(all[direction]).size
-		for i := range p.Fields {
-			if field := e.fieldPiece(&p.Fields[i], direction, size, p); field != nil {
-				all[direction] = append(all[direction], field)
-			}
-		}
-	}
 	return all
 }
 
@@ -159,9 +145,9 @@ func (e *Engine) findWords(chars []char) {
 			if c.flags&apart == 0 || c.flags&newRun != 0 {
 				continue
 			}
-		case c.r >= 0x300 && (combining(c.r) || unspaced(c.r) && unspaced(last.r) && gap < 0.6):
+		case c.r >= 0x300 && (combining(c.r) && !rightToLeft(c.r) || unspaced(c.r) && unspaced(last.r) && gap < 0.6):
 			continue
-		case gap > wordGap:
+		case gap > wordGap, c.size == last.size && page.Abs(c.y-last.y) > 0.3*c.size:
 		// The ink of a slanted letter or an f reaches into the space after it.
 		case c.flags&apart != 0 && tracking == 0 && (gap > 0.09 || gap > -0.1 && (last.r == 'f' || last.flags&italic != 0 && gap > 0.02)):
 		default:
@@ -372,7 +358,10 @@ func markBullets(pieces []*piece, p *page.Page, direction page.Direction) {
 func (e *Engine) dropLineNumbers(pieces []*piece, bounds page.Box) []*piece {
 	const fewest = 15
 	var numbers []*piece
-	next, edge, others := 0, float32(0), 0
+	var (
+		next, others, long int
+		edge               float32
+	)
 	for _, p := range pieces {
 		if p.numeric && p.to-p.from <= 4 && p.X1 < 0.22*bounds.X1 {
 			if n, err := strconv.Atoi(e.plain(p)); err == nil && (n == next || len(numbers) < 3) {
@@ -381,12 +370,12 @@ func (e *Engine) dropLineNumbers(pieces []*piece, bounds page.Box) []*piece {
 				}
 				numbers, next, edge = append(numbers, p), n+1, p.X1
 			}
-		} else if !p.long() {
-			others++
+		} else if others++; p.long() {
+			long++
 		}
 	}
 	// The rows of a numbered table have more cells, and a heading above the numbers.
-	if len(numbers) < fewest || 3*others > 2*len(numbers) || slices.ContainsFunc(pieces, func(p *piece) bool {
+	if len(numbers) < fewest || 2*others > 3*len(numbers) || 3*long < others || slices.ContainsFunc(pieces, func(p *piece) bool {
 		return !p.numeric && p.X0 < edge && p.base > numbers[0].base-3*p.size && p.base < numbers[len(numbers)-1].base
 	}) {
 		return pieces

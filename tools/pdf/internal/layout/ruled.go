@@ -85,7 +85,9 @@ func (e *Engine) splitAtWalls(pieces []*piece, p *piece, g *grid) []*piece {
 	for i := from + 1; i < p.to && next < columns && p.order != unordered; i++ {
 		c := &e.chars[i]
 		for ; next < columns && (c.x0+c.x1)/2 > g.xs[next]; next++ {
-			if walls[next] && i > from && (c.flags&spaced != 0 || c.flags&newRun != 0 && page.Abs(c.x0-g.xs[next]) < 0.4*c.size) {
+			// Text that only overflows its cell goes on with no more than a space.
+			near := c.x0-g.xs[next] < 0.8*c.size && c.x0-g.xs[next] > -0.4*c.size && e.chars[i-1].x1 < g.xs[next]+0.3*c.size
+			if walls[next] && i > from && (c.x0-e.chars[i-1].x1 > 0.4*c.size || near && (c.flags&newRun != 0 || c.flags&(spaced|drawnSpace) == spaced)) {
 				pieces, from = append(pieces, e.newPiece(from, i)), i
 			}
 		}
@@ -251,6 +253,9 @@ func (e *Engine) recordStarts(areas []area, sparse bool) []float32 {
 	if len(entries) < filled+2 {
 		return nil
 	}
+	if starts := e.stackedNumbers(areas); starts != nil {
+		return starts
+	}
 	lead := entries[0].area
 	if e.rightToLeft {
 		lead = entries[len(entries)-1].area
@@ -283,6 +288,37 @@ func (e *Engine) recordStarts(areas []area, sparse bool) []float32 {
 		return nil
 	}
 	return starts[1:]
+}
+
+// stackedNumbers returns where the lines after the first start, if at least two cells hold nothing
+// but numbers on the same lines, and no cell has more lines.
+func (e *Engine) stackedNumbers(areas []area) []float32 {
+	var stack []*piece
+	count, most := 0, 0
+	for i := range areas {
+		pieces := areas[i].pieces
+		if most = max(most, len(pieces)); len(pieces) < 2 || slices.ContainsFunc(pieces, func(p *piece) bool {
+			return !p.numeric || p.words > 1 || e.chars[p.from].r == '('
+		}) {
+			continue
+		}
+		if stack == nil {
+			stack = pieces
+		}
+		if slices.EqualFunc(stack, pieces, func(a, b *piece) bool { return page.Abs(a.base-b.base) < 0.3*a.size }) {
+			count++
+		}
+	}
+	if count < 2 || most > len(stack) {
+		return nil
+	}
+	var starts []float32
+	for i, p := range stack[1:] {
+		if p.base-stack[i].base > p.size/2 {
+			starts = append(starts, p.base-0.4*p.size)
+		}
+	}
+	return starts
 }
 
 // tableBlock makes a block of rows that all cover the same columns, less the empty rows and columns.

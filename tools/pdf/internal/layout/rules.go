@@ -176,8 +176,8 @@ func slot(edges []float32, v float32) int {
 	return low
 }
 
-// ruleBetween reports whether a horizontal rule runs between two baselines, over most of a width.
-func (e *Engine) ruleBetween(upper, lower float32, span page.Box) bool {
+// ruleBetween reports whether a horizontal rule runs between two baselines, over a share of a width.
+func (e *Engine) ruleBetween(upper, lower float32, span page.Box, share float32) bool {
 	i, _ := slices.BinarySearchFunc(e.rules, upper, func(h rule, y float32) int { return compare(h.at, y) })
 	covered := float32(0)
 	for _, h := range e.rules[i:min(i+64, len(e.rules))] {
@@ -186,5 +186,5 @@ func (e *Engine) ruleBetween(upper, lower float32, span page.Box) bool {
 		}
 		covered += page.Max(page.Min(h.to, span.X1)-page.Max(h.from, span.X0), 0)
 	}
-	return covered > 0.7*span.Width()
+	return covered > share*span.Width()
 }

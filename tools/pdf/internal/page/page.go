@@ -142,6 +142,13 @@ type Field struct {
 	Hidden bool
 }
 
+// Tick is a small hollow square, which may be a check box.
+type Tick struct {
+	Box Box
+	// Marked is set when something is drawn in it.
+	Marked bool
+}
+
 // Comment is a note that a reader attached to the page.
 type Comment struct {
 	Author, Text string
@@ -158,6 +165,7 @@ type Page struct {
 	// Dots are small marks that may be bullets.
 	Dots     []Box
 	Fills    []Fill
+	Ticks    []Tick
 	Links    []Link
 	Fields   []Field
 	Comments []Comment

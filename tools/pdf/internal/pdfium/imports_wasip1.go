@@ -147,6 +147,15 @@ func textSize(text, size uint32) int32
 //go:wasmimport pdfium FPDFTextObj_GetTextRenderMode
 func textMode(text uint32) int32
 
+//go:wasmimport pdfium FPDFTextObj_SetTextRenderMode
+func setTextMode(text uint32, mode int32) int32
+
+//go:wasmimport pdfium FPDFPageObj_SetStrokeWidth
+func setStrokeWidth(object uint32, width float32) int32
+
+//go:wasmimport pdfium FPDFPageObj_Transform
+func transformObject(object uint32, a, b, c, d, e, f float64)
+
 //go:wasmimport pdfium FPDFTextObj_GetFont
 func textFont(text uint32) uint32
 

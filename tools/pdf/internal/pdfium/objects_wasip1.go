@@ -162,12 +162,21 @@ func (d *Document) readRun(object uint32, in *holder) {
 	run := page.Run{
 		Box: in.toView.box(&o.bounds), Z: c.z, Color: o.rgb(), Direction: direction(alongX, alongY),
 		Bold: f.bold || mode == fillAndStroke, Italic: f.italic, Mono: f.mono, Substituted: f.substituted,
-		Unpainted: mode == invisible,
+		Unpainted: mode == invisible || o.color[3] == 0 && mode != fillAndStroke,
 		Doubtful:  in.doubtful || o.color[3] < faint || mode == clipOnly || optional(object),
 	}
 	if along > 0 {
 		// The height is measured square to the baseline, and text squeezed to a sliver counts as small.
 		run.Size = page.Min(page.Abs(m.a*m.d-m.b*m.c)*size*size/along, 5*along)
+	}
+	if f.substituted && (o.bounds.Width() < 0.02 || o.bounds.Height() < 0.02) {
+		// The built-in fonts lack these glyphs, as they do all of Chinese. PDFium skips text that has no
+		// ink, so the object's bounds are worked out again as if it had an outline.
+		setTextMode(object, stroke)
+		setStrokeWidth(object, 0.1)
+		transformObject(object, 1, 0, 0, 1, 0, 0)
+		setTextMode(object, mode)
+		run.Box = run.Box.Union(page.Box{X0: run.Box.X0, Y0: run.Box.Y0 - run.Size/2, X1: run.Box.X0 + run.Size/2, Y1: run.Box.Y1})
 	}
 	if shown := run.Box.Intersect(c.clipOf(object, in)); shown.Area() < run.Box.Area()/8 {
 		run.Doubtful = true

@@ -42,6 +42,10 @@ func (c *loaded) readPath(object uint32, in *holder) {
 		c.Curves += int(count)
 	}
 	w, h := bounds.Width(), bounds.Height()
+	if n := len(c.Ticks); n > 0 && count != 5 && bounds.Intersect(c.Ticks[n-1].Box).Area() > page.Max(bounds.Area()/2, 8) {
+		c.Ticks[n-1].Marked = true
+		return
+	}
 	if w < 7 && h < 7 {
 		if w > 1.8 && page.Abs(w-h) < 0.2*w && count > 3 && (stroked || o.rgb() != page.White) {
 			c.Dots = append(c.Dots, bounds)
@@ -73,6 +77,9 @@ func (c *loaded) readPath(object uint32, in *holder) {
 			end++
 		}
 		part := points[start:end]
+		if stroked && w >= 7 && w < 18 && page.Abs(w-h) < 1 && count == 5 && upright(part) && (!filled || fill.Color == page.White) {
+			c.Ticks = append(c.Ticks, page.Tick{Box: around(part)})
+		}
 		if stroked {
 			c.addEdges(part, steps[start:end], clip)
 		}

@@ -6,6 +6,7 @@ package sight
 
 import (
 	"slices"
+	"unicode/utf8"
 
 	"github.com/cordon/cordon/tools/pdf/internal/page"
 )
@@ -35,8 +36,6 @@ type Renderer interface {
 type Verdict struct {
 	// Hidden counts, by reason, the stretches of text that do not show.
 	Hidden [reasons]int
-	// Garbled counts the glyphs whose fonts do not say what they mean. They are always taken out.
-	Garbled int
 	// Scan is set when the page's content can be read only from a picture of it.
 	Scan bool
 	// Pictures counts the page's images, unless they are the page itself.
@@ -71,7 +70,8 @@ const (
 	scanShare = 0.5
 )
 
-// Examine takes out of the page the glyphs that do not show or mean nothing.
+// Examine takes out of the page the glyphs that do not show. Those whose fonts do not say what they
+// mean become U+FFFD.
 func (j *Judge) Examine(p *page.Page) Verdict {
 	var v Verdict
 	ground := groundOf(p)
@@ -84,7 +84,7 @@ func (j *Judge) Examine(p *page.Page) Verdict {
 	j.test(p, ground)
 	j.findGarbled(p)
 
-	kept, shown, inBody := 0, 0, 0
+	var kept, shown, inBody, garbled int
 	var previous Reason
 	for i := range p.Glyphs {
 		g := &p.Glyphs[i]
@@ -102,14 +102,17 @@ func (j *Judge) Examine(p *page.Page) Verdict {
 			switch previous = reason; {
 			case reason != 0:
 			case f.garbled:
-				v.Garbled++
+				garbled++
 			case g.Y > 0.12*p.Height && g.Y < 0.88*p.Height:
 				shown, inBody = shown+1, inBody+1
 			default:
 				shown++
 			}
 		}
-		if (reason == 0 || j.KeepHidden) && !f.garbled {
+		if f.garbled && g.Rune != ' ' {
+			g.Rune = utf8.RuneError
+		}
+		if reason == 0 || j.KeepHidden {
 			if kept != i {
 				p.Glyphs[kept] = *g
 			}
@@ -120,7 +123,7 @@ func (j *Judge) Examine(p *page.Page) Verdict {
 
 	const stamp, logo, outlines = 200, 0.01, 400
 	share := ground.imageArea / (p.Width * p.Height)
-	v.Scan = v.Garbled > 2*shown && v.Garbled > 20 ||
+	v.Scan = garbled > 2*shown && garbled > 20 ||
 		shown == 0 && (share > logo || p.Curves > outlines) ||
 		// Scanners and clerks stamp a line of text on a scan's edge.
 		!layer && inBody == 0 && shown < stamp && share > 0.8
@@ -199,7 +202,7 @@ func (j *Judge) test(p *page.Page, ground *ground) {
 		}
 		run := &p.Runs[g.Run]
 		switch {
-		case f.reason == Obscured && run.Substituted && g.Rune > 0x24F && !run.Doubtful:
+		case f.reason == Obscured && run.Substituted && g.Rune > 0x24F:
 			// The built-in fonts lack this glyph, so it would make no mark in any case.
 		case g.Rune == ' ':
 			if i > 0 {
