@@ -68,17 +68,6 @@ func NewStore(dir string, sources map[string]Source) *Store {
 	}
 }
 
-// Names returns the images that setup prepares: the built-in ones, then the operator's.
-func (s *Store) Names() []string {
-	names := []string{Default, Tools}
-	for _, name := range slices.Sorted(maps.Keys(s.sources)) {
-		if !slices.Contains(names, name) {
-			names = append(names, name)
-		}
-	}
-	return names
-}
-
 // Get returns a prepared image, or a [runtime.ErrTierUnavailable] that says how to prepare it.
 // The name "" stands for [Default]. Asking again costs one stat, and notices a newer build.
 func (s *Store) Get(name string) (*Image, error) {
@@ -180,10 +169,10 @@ func (s *Store) contentDir(digest string) string {
 	return filepath.Join(s.dir, "content", strings.TrimPrefix(digest, "sha256:"))
 }
 
-// Doctor returns a finding for each of [Store.Names].
-func (s *Store) Doctor() []runtime.Finding {
+// Doctor returns a finding for each of the named images.
+func (s *Store) Doctor(names ...string) []runtime.Finding {
 	var findings []runtime.Finding
-	for _, name := range s.Names() {
+	for _, name := range names {
 		finding := runtime.Finding{Name: "image " + name, Status: runtime.StatusOK}
 		if image, err := s.Get(name); err != nil {
 			finding.Status, finding.Fix = runtime.StatusMissing, "run `cordon setup`"

@@ -2,6 +2,7 @@
 package manifest
 
 import (
+	"cmp"
 	"encoding/hex"
 	"errors"
 	"path"
@@ -52,6 +53,9 @@ type Manifest struct {
 	Grants    []broker.Grant `toml:"grants,omitempty"`
 	Claims    Claims         `toml:"claims,omitempty"`
 }
+
+// ImageName returns the name by which the tiers know the image of Command.
+func (m *Manifest) ImageName() string { return cmp.Or(m.Image, "default") }
 
 // Limits is [runtime.Limits] as a TOML table.
 type Limits struct {

@@ -26,6 +26,17 @@ type declared struct {
 	module func() (*runtime.Module, error)
 }
 
+// Images returns the images in which the declared tools run.
+func (t *Toolbox) Images() []string {
+	var names []string
+	for _, tool := range t.Tools() {
+		if tool.declared != nil && len(tool.declared.Command) > 0 {
+			names = append(names, tool.declared.ImageName())
+		}
+	}
+	return names
+}
+
 func modulePath(source string, m *manifest.Manifest) string {
 	if m.Module == "" || filepath.IsAbs(m.Module) {
 		return m.Module
