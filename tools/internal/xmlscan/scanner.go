@@ -26,6 +26,8 @@ const (
 	MaxAttrs = 4096
 	// MaxExpansion bounds the bytes that a document's own entities add to it.
 	MaxExpansion = 1 << 20
+	// MaxReplays bounds replays within replays, each of which scans its content again.
+	MaxReplays = 16
 
 	bufferSize = 64 << 10
 	// sentinel follows the buffered input. It stops every search, with room for a word-sized load.
@@ -84,7 +86,8 @@ type Scanner struct {
 	bindings []binding
 	spaces   []byte
 	// outer resolves the prefixes that a replayed element does not declare.
-	outer *Scanner
+	outer   *Scanner
+	replays int
 
 	// While capturing, captured and then buf[mark:pos] hold the element so far.
 	capturing bool
@@ -253,11 +256,14 @@ func (s *Scanner) Capture() []byte {
 
 // Replay calls read with a new scanner at the start of a captured element. Its error becomes s's.
 func (s *Scanner) Replay(element []byte, read func(*Scanner)) {
+	if s.replays == MaxReplays {
+		s.beyond("levels of text boxes, groups or notes", MaxReplays)
+	}
 	if s.err != nil {
 		return
 	}
 	inner := New(bytes.NewReader(element), s.label)
-	if inner.outer = s; inner.Root() {
+	if inner.outer, inner.replays = s, s.replays+1; inner.Root() {
 		read(inner)
 	}
 	s.Fail(inner.err)

@@ -1,0 +1,52 @@
+// Package formats tells what an office file is from its content, and has the right package convert it.
+package formats
+
+import (
+	"bytes"
+
+	"github.com/cordon/cordon/guest/sdk"
+	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools/internal/ole"
+	"github.com/cordon/cordon/tools/internal/unzip"
+)
+
+// headSize is how much of a file tells its container.
+const headSize = 1024
+
+// file is a document being converted.
+type file struct {
+	*sdk.Document
+	call *sdk.Call
+	w    *doc.Writer
+}
+
+// Convert writes any file that this module can read.
+func Convert(call *sdk.Call, document *sdk.Document) error {
+	f := &file{document, call, doc.NewWriter(call, document)}
+	format, err := f.convert()
+	if err != nil {
+		return err
+	}
+	f.w.Close()
+	call.SetProperty(wire.PropertyFormat, format)
+	switch format {
+	case "docx", "odt", "rtf", "msg":
+		doc.WarnNoSelect(call, document)
+	}
+	return nil
+}
+
+func (f *file) convert() (format string, err error) {
+	head := make([]byte, min(headSize, f.Size()))
+	n, _ := f.ReadAt(head, 0) // The only error is a short read.
+	switch head = head[:n]; {
+	case unzip.HasSignature(head):
+		return f.convertZIP(f, f.Size())
+	case bytes.HasPrefix(head, []byte(ole.Signature[:4])):
+		return f.convertOLE()
+	}
+	return "", errUnrecognized()
+}
+
+func errUnrecognized() error { return sdk.Unrecognized("the file is not an office document") }

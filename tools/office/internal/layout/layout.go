@@ -1,0 +1,56 @@
+// Package layout puts the shapes of a slide in reading order.
+package layout
+
+import (
+	"cmp"
+	"slices"
+)
+
+// maxCut bounds the shapes that are cut into blocks, which takes quadratic time. More go top to bottom.
+const maxCut = 256
+
+// Box is a shape's place, in any unit, with Y growing downwards.
+type Box struct{ X, Y, Width, Height int }
+
+// Sort orders items by cutting the page along its widest gap, again and again, so that a column is
+// read to its end before the next. Items with the same box keep their order.
+func Sort[T any](items []T, box func(T) Box) {
+	if len(items) < 2 {
+		return
+	}
+	down := func(item T) (int, int) { b := box(item); return b.Y, b.Height }
+	across := func(item T) (int, int) { b := box(item); return b.X, b.Width }
+	columnCut, columnGap := widestGap(items, across)
+	rowCut, rowGap := widestGap(items, down)
+	cut := rowCut
+	// Rows win unless the columns stand clearly further apart.
+	if columnCut > 0 && (rowCut == 0 || columnGap > 2*rowGap) {
+		cut, _ = widestGap(items, across)
+	}
+	if cut > 0 && len(items) <= maxCut {
+		Sort(items[:cut], box)
+		Sort(items[cut:], box)
+	}
+}
+
+// widestGap sorts items along an axis, and returns the index after the widest gap, or 0.
+func widestGap[T any](items []T, extent func(T) (start, size int)) (cut, widest int) {
+	slices.SortStableFunc(items, func(a, b T) int {
+		first, _ := extent(a)
+		second, _ := extent(b)
+		return cmp.Compare(first, second)
+	})
+	reach := 0
+	for i, item := range items {
+		start, size := extent(item)
+		// Frames are larger than their text, and often overlap a little.
+		margin := size / 32
+		if gap := start + margin - reach; i > 0 && gap > widest {
+			cut, widest = i, gap
+		}
+		if end := start + size - margin; i == 0 || end > reach {
+			reach = end
+		}
+	}
+	return cut, widest
+}
