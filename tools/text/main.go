@@ -3,11 +3,16 @@
 package main
 
 import (
+	"html"
+
 	"github.com/cordon/cordon/guest/sdk"
-	"github.com/cordon/cordon/tools/text/internal/formats"
-	"github.com/cordon/cordon/tools/text/internal/source"
+	"github.com/cordon/cordon/tools/text/parser"
 )
 
-func init() { sdk.Handle(sdk.Parser(source.Parser(formats.Convert))) }
+func init() {
+	// The table of named references is built on first use. Using it here puts it in the snapshot.
+	html.UnescapeString("&eacute;")
+	sdk.Handle(sdk.Parser(parser.Parse))
+}
 
 func main() {}

@@ -6,9 +6,6 @@ import (
 	"unicode/utf8"
 )
 
-// The table of named references is built on first use. Using it here puts it in the module's snapshot.
-func init() { html.UnescapeString("&eacute;") }
-
 // attributes reads the attributes of a start tag, in order.
 type attributes struct {
 	rest []byte
