@@ -139,6 +139,9 @@ type Module struct {
 	Digest string
 	// Load returns the Wasm binary.
 	Load func() ([]byte, error)
+	// Compiled, when set, returns the host's native code for the module, which a higher tier hands
+	// to its guest. Otherwise the guest compiles the module for every call.
+	Compiled func(context.Context) ([]byte, error)
 	// Libraries are modules whose exports this one imports, each under its Name. Every call gets a
 	// fresh instance of each, with a memory of its own.
 	Libraries []*Module

@@ -35,6 +35,8 @@ type Sandbox struct {
 	// onHeap and rewrite let tests and benchmarks take the paths that other hosts take, or none should.
 	onHeap  bool
 	rewrite guard.Options
+	// exporting keeps calls that arrive together from each compiling the same module.
+	exporting sync.Mutex
 
 	mu       sync.Mutex
 	programs map[programKey]*program
@@ -56,6 +58,9 @@ func New(options Options) *Sandbox {
 
 // Tier returns [runtime.Wasm].
 func (*Sandbox) Tier() runtime.Tier { return runtime.Wasm }
+
+// Backend names the engine.
+func (*Sandbox) Backend() string { return backend }
 
 // Check accepts every call but one that has only a native form.
 func (*Sandbox) Check(_ context.Context, call *runtime.Call) error {
@@ -97,6 +102,15 @@ func (s *Sandbox) run(ctx context.Context, call *runtime.Call, profile *profiler
 	result.Sandbox.Backend = backend
 	result.Usage = runtime.Usage{Acquire: ready.Sub(began), Run: ran.Sub(ready), Teardown: time.Since(ran), PeakMemory: e.budget.Used}
 	return result, nil
+}
+
+// Compile compiles a module, or loads it from the cache, and runs none of it.
+func (s *Sandbox) Compile(ctx context.Context, module *runtime.Module) error {
+	p, err := s.acquire(ctx, &runtime.Call{Tool: module.Name, Module: module}, false)
+	if err == nil {
+		s.release(p)
+	}
+	return err
 }
 
 // Prepare compiles and initialises a module under the default limits, so that its first call does not have to.

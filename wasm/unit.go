@@ -176,59 +176,6 @@ func splitFields(data []byte) (fields [][]byte, ok bool) {
 	return fields, true
 }
 
-// Export returns a module's compiled form, without its libraries, for [Sandbox.Import] in another process.
-func (s *Sandbox) Export(ctx context.Context, module *runtime.Module) ([]byte, error) {
-	type outcome struct {
-		entry *codecache.Entry
-		err   error
-	}
-	done := make(chan outcome, 1)
-	go func() {
-		entry, err := s.entry(module)
-		done <- outcome{entry, err}
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case o := <-done:
-		if o.err != nil {
-			return nil, refusal(module.Name, o.err)
-		}
-		return appendField(appendField(appendField(nil, []byte(o.entry.CodeName)), o.entry.Payload), o.entry.Code), nil
-	}
-}
-
-func (s *Sandbox) entry(module *runtime.Module) (entry *codecache.Entry, err error) {
-	defer recoverCompiler(&err)
-	cache, err := s.cache()
-	if err != nil {
-		return compileEntry("", module, s.rewrite)
-	}
-	key := cacheKey(module, s.rewrite)
-	if entry, ok := cache.Get(key, true); ok {
-		return entry, nil
-	}
-	if entry, err = compileEntry(cache.Scratch(), module, s.rewrite); err == nil {
-		_ = cache.Put(key, entry) // The entry is good even if the disk is full.
-	}
-	return entry, err
-}
-
-// Import puts what [Sandbox.Export] returned in the cache folder, so that running the module compiles
-// nothing. That is native code, and must come from a process that this one trusts. If it is for
-// another kind of processor, the module is compiled as usual.
-func (s *Sandbox) Import(module *runtime.Module, compiled []byte) error {
-	cache, err := s.cache()
-	if err != nil {
-		return err
-	}
-	fields, ok := splitFields(compiled)
-	if !ok || len(fields) != 3 {
-		return errDamaged
-	}
-	return cache.Put(cacheKey(module, s.rewrite), &codecache.Entry{CodeName: string(fields[0]), Payload: fields[1], Code: fields[2]})
-}
-
 func recoverCompiler(err *error) {
 	if cause := recover(); cause != nil {
 		*err = fmt.Errorf("the compiler failed on it: %v", cause)

@@ -14,7 +14,9 @@ import (
 func wireWasm(h *host) error {
 	sandbox := wasm.New(wasm.Options{CacheDir: filepath.Join(xdg.Cache(), "wasm")})
 	h.dispatch.Sandboxes = append(h.dispatch.Sandboxes, sandbox)
-	h.tools.Parsers = toolbox.Parsers{Text: tools.Text(), Office: tools.Office(), PDF: tools.PDF()}
+	h.tools.Parsers = toolbox.Parsers{
+		Text: sandbox.Precompiled(tools.Text()), Office: sandbox.Precompiled(tools.Office()), PDF: sandbox.Precompiled(tools.PDF()),
+	}
 	h.checks = append(h.checks, check{runtime.Wasm.String(), func(context.Context) []runtime.Finding { return sandbox.Doctor() }})
 	return nil
 }

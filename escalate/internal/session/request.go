@@ -75,6 +75,9 @@ func describeModule(ctx context.Context, module *runtime.Module) (*channel.Modul
 	described := &channel.Module{
 		Name: module.Name, Digest: module.Digest, Argv: channel.Bytes(module.Argv), Stdin: module.Stdin, Binary: binary,
 	}
+	if module.Compiled != nil {
+		described.Compiled, _ = module.Compiled(ctx) // Without it the guest compiles, and reports any fault.
+	}
 	for _, library := range module.Libraries {
 		next, err := describeModule(ctx, library)
 		if err != nil {

@@ -119,8 +119,9 @@ func startAllowance(request *channel.Request) time.Duration {
 // newDecoder leaves room for the frames' own bytes: the limits are on what the tool made.
 func newDecoder(call *runtime.Call) *wire.Decoder {
 	decoder := runtime.NewDecoder(call)
-	if call.Module == nil {
-		decoder.MaxBytes = int64(call.Limits.Disk) + int64(call.Limits.Files)*2*wire.MaxName
+	// A WASI command's files are bound by the disk, as a Command's are.
+	if files := int64(call.Limits.Disk) + int64(call.Limits.Files)*2*wire.MaxName; call.Module == nil || files > decoder.MaxBytes {
+		decoder.MaxBytes = files
 	}
 	decoder.MaxBytes += decoder.MaxBytes/1024 + 2*wire.MaxWarnings*wire.MaxField
 	return decoder

@@ -1,13 +1,10 @@
 package guard
 
 import (
-	"os"
 	"slices"
 
 	bin "github.com/cordon/cordon/wasm/internal/wasmbin"
 )
-
-var inlineLoops = os.Getenv("INLINE") != ""
 
 // maxRun is the most instructions on any path between two checks. Checks at loop headers and function
 // entries alone would let a deep recursion run its long tails unchecked, on the way back up.
@@ -139,7 +136,7 @@ func (w *funcRewriter) open(in *bin.Instr) {
 	switch {
 	case in.Op != bin.Loop || w.Unchecked:
 		w.emit(*in)
-	case in.Value >= 0 || inlineLoops:
+	case in.Value >= 0:
 		w.emit(*in)
 		w.checkHere()
 	default:
