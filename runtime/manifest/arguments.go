@@ -44,7 +44,8 @@ type Argument struct {
 	Pattern string   `toml:"pattern,omitempty"`
 	Minimum *float64 `toml:"minimum,omitempty"`
 	Maximum *float64 `toml:"maximum,omitempty"`
-	// Flag is what a true Boolean becomes in a command. A false one drops its item.
+	// Flag is what a true Boolean becomes in a command; a false one drops its item. For the other
+	// types it is an item of its own before each value, which is dropped along with the value.
 	Flag string `toml:"flag,omitempty"`
 	// Schema is the JSON Schema of a JSON argument.
 	Schema string `toml:"schema,omitempty"`
@@ -59,8 +60,10 @@ func (a Argument) validate(name string) (key string, err error) {
 		return "", errors.New("an argument's name is up to 64 letters, digits, _ and -, and starts with a letter")
 	case !slices.Contains([]Type{String, Integer, Number, Boolean, File, Code, JSON}, a.Type):
 		return ".type", errors.New("use string, integer, number, boolean, file, code or json")
-	case a.Flag != "" && (a.Type != Boolean || a.List):
-		return ".flag", errors.New("only a boolean has a flag")
+	case a.Flag != "" && a.Type == Boolean && a.List:
+		return ".flag", errors.New("a list of booleans has no flag")
+	case strings.ContainsRune(a.Flag, 0):
+		return ".flag", errors.New("this holds a NUL")
 	case a.Schema != "" && a.Type != JSON:
 		return ".schema", errors.New("only a json argument has a schema")
 	}

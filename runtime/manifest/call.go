@@ -26,7 +26,7 @@ func (m *Manifest) Call(values Values, module *runtime.Module, open func(referen
 		argument := m.Arguments[name]
 		texts := values.texts(name, argument.List)
 		inArgv[name], inStdin[name] = texts, texts
-		if argument.Flag != "" {
+		if argument.Type == Boolean && argument.Flag != "" {
 			if inArgv[name] = nil; texts[0] == "true" {
 				inArgv[name] = []string{argument.Flag}
 			}
@@ -47,7 +47,7 @@ func (m *Manifest) Call(values Values, module *runtime.Module, open func(referen
 			file.Name, keys[i] = path.Join(file.Key, file.Name), file.Key
 			call.Files = append(call.Files, file)
 			inArgv[name] = append(inArgv[name], path.Join(runtime.InputDir, file.Name))
-			if slices.Contains(stdin, name) {
+			if stdin.names(name) {
 				inStdin[name] = append(inStdin[name], string(file.Data))
 			}
 		}
@@ -58,7 +58,7 @@ func (m *Manifest) Call(values Values, module *runtime.Module, open func(referen
 
 	var err error
 	if len(m.Command) > 0 {
-		call.Command = &runtime.Command{Image: m.Image}
+		call.Command = &runtime.Command{Image: m.ImageName()}
 		if call.Command.Argv, err = m.Arguments.argv(m.Command, inArgv); err != nil {
 			return nil, err
 		}

@@ -26,6 +26,10 @@ var launchers = strings.Fields(`
 	sudo doas su runuser setpriv chroot unshare nsenter taskset chrt prlimit strace ltrace ssh
 	exec eval command tini dumb ld`)
 
+// databaseShells read a file as data, and text as commands, among them one that starts a shell. In
+// their safe mode they have no such command.
+var databaseShells = strings.Fields(`sqlite duckdb psql mysql mariadb`)
+
 // RunsCode reports whether a caller can choose what the tool executes: an argument is declared as
 // code, names the program, or reaches a shell, an interpreter or a launcher.
 func (m *Manifest) RunsCode() bool {
@@ -41,12 +45,30 @@ func (m *Manifest) RunsCode() bool {
 	if len(parseTemplate(m.Command[0])) > 1 || named(launchers, m.Command[0]) {
 		return true
 	}
-	for i, item := range m.Command {
-		for _, word := range strings.Fields(item) {
-			// Past the program, sh.lua is a file and --pre=/bin/sh is a shell.
+	if named(databaseShells, m.Command[0]) && m.takesText() && !slices.Contains(m.Command, "-safe") && !slices.Contains(m.Command, "--safe") {
+		return true
+	}
+	items := slices.Clone(m.Command)
+	for _, argument := range m.Arguments {
+		items = append(items, argument.Flag)
+	}
+	for i, item := range items {
+		for _, word := range strings.FieldsFunc(item, func(r rune) bool { return unicode.IsSpace(r) || strings.ContainsRune(`=;|&'"`, r) }) {
+			// Past the program, sh.lua is a file and --pre=sh is a shell.
 			if named(interpreters, word) && (i == 0 || !hasExtension(word)) {
 				return true
 			}
+		}
+	}
+	return false
+}
+
+// takesText reports whether words of the caller's own reach the command line or the standard input.
+func (m *Manifest) takesText() bool {
+	stdin := parseTemplate(m.Stdin)
+	for name, argument := range m.Arguments {
+		if argument.free() && (argument.Type == String || argument.Type == JSON || argument.Type == File && stdin.names(name)) {
+			return true
 		}
 	}
 	return false

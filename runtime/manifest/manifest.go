@@ -2,7 +2,6 @@
 package manifest
 
 import (
-	"cmp"
 	"encoding/hex"
 	"errors"
 	"path"
@@ -29,8 +28,10 @@ type Manifest struct {
 	// Writes marks a tool that changes something outside its sandbox.
 	Writes bool `toml:"writes,omitempty"`
 
-	// Image names the root file system of Command.
+	// Image is the root file system of Command: a built-in or configured image, or an OCI reference.
 	Image string `toml:"image,omitempty"`
+	// Packages are Debian packages from which to build that file system, in place of Image.
+	Packages []string `toml:"packages,omitempty"`
 	// Command is the program and its arguments, each a template: "{name}" is an argument's value.
 	Command []string `toml:"command,omitempty"`
 	// Stdin is the template of the standard input, for Command or a WASI command.
@@ -54,8 +55,14 @@ type Manifest struct {
 	Claims    Claims         `toml:"claims,omitempty"`
 }
 
-// ImageName returns the name by which the tiers know the image of Command.
-func (m *Manifest) ImageName() string { return cmp.Or(m.Image, "default") }
+// ImageName returns the name by which the tiers know the image of Command. Manifests with the same
+// packages share one.
+func (m *Manifest) ImageName() string {
+	if len(m.Packages) == 0 {
+		return m.Image
+	}
+	return "packages=" + strings.Join(slices.Compact(slices.Sorted(slices.Values(m.Packages))), ",")
+}
 
 // Limits is [runtime.Limits] as a TOML table.
 type Limits struct {

@@ -33,6 +33,16 @@ func parseTemplate(item string) template {
 	return parts
 }
 
+// names reports whether the template holds an argument.
+func (parts template) names(argument string) bool {
+	for i := 1; i < len(parts); i += 2 {
+		if parts[i] == argument {
+			return true
+		}
+	}
+	return false
+}
+
 func (arguments Arguments) checkTemplate(parts template, argv bool) error {
 	if argv && strings.ContainsRune(strings.Join(parts, ""), 0) {
 		return errors.New("holds a NUL")
@@ -63,7 +73,7 @@ func (a Argument) free() bool { return a.Enum == nil && a.Type != Boolean }
 // repeated. No value is ever split, or joined to another item.
 func (arguments Arguments) argv(items []string, texts map[string][]string) ([]string, error) {
 	var argv []string
-	optionsEnded := false
+	optionsEnded, dropped := false, false
 	for _, item := range items {
 		parts := parseTemplate(item)
 		filled := []string{parts[0]}
@@ -85,10 +95,25 @@ func (arguments Arguments) argv(items []string, texts map[string][]string) ([]st
 				}
 			}
 		}
-		argv = append(argv, filled...)
-		optionsEnded = optionsEnded || item == "--"
+		// An option whose value was dropped would take the "--" for it.
+		swallowed := dropped && len(argv) > 0 && strings.HasPrefix(argv[len(argv)-1], "-") && !strings.Contains(argv[len(argv)-1], "=")
+		optionsEnded = optionsEnded || item == "--" && !swallowed
+		dropped = len(filled) == 0
+		for _, text := range filled {
+			argv = append(append(argv, arguments.flags(parts)...), text)
+		}
 	}
 	return argv, nil
+}
+
+// flags returns the items that go before one that was made from parts.
+func (arguments Arguments) flags(parts template) (items []string) {
+	for i := 1; i < len(parts); i += 2 {
+		if argument := arguments[parts[i]]; argument.Flag != "" && argument.Type != Boolean {
+			items = append(items, argument.Flag)
+		}
+	}
+	return items
 }
 
 // stdin fills in the template. An absent argument is empty, and a list has a line for each item.

@@ -18,6 +18,8 @@ const maxMagic = 64
 var (
 	toolName     = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9_-]{0,63}$`)
 	variableName = regexp.MustCompile(`^[A-Za-z_][A-Za-z0-9_]*$`)
+	imageName    = regexp.MustCompile(`^([A-Za-z0-9][\w.:/@-]{0,511})?$`)
+	packageName  = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+(=[A-Za-z0-9.+:~-]+)?$`)
 	digest       = regexp.MustCompile(`^(sha256:[0-9a-f]{64})?$`)
 )
 
@@ -31,8 +33,11 @@ func (m *Manifest) validate(file tomlfile.File) error {
 		{strings.TrimSpace(m.Description) == "", "description", "say what the tool does, for the model that picks it"},
 		{m.Floor < 0 || m.Floor > runtime.MicroVM, "floor", "name a tier"},
 		{!native && !wasm, "command", "give a command, a module or both"},
-		{native && m.Image == "", "image", "name the image that holds the command"},
-		{!native && m.Image != "", "image", "an image needs a command"},
+		{native && m.ImageName() == "", "image", "name the image that holds the command, or list its Debian packages"},
+		{!native && m.ImageName() != "", "image", "an image needs a command"},
+		{m.Image != "" && len(m.Packages) > 0, "packages", "give an image or packages, not both"},
+		{!imageName.MatchString(m.Image), "image", `write an image's name, or a reference like "python:3.13-slim"`},
+		{slices.ContainsFunc(m.Packages, func(p string) bool { return !packageName.MatchString(p) }), "packages", "write the names of Debian packages"},
 		{!native && len(m.Env) > 0, "env", "variables need a command"},
 		{!wasm && len(m.ModuleArgs) > 0, "module_args", "these need a module"},
 		{!digest.MatchString(m.ModuleDigest), "module_digest", "write sha256: and 64 lower-case hexadecimal digits"},
