@@ -6,6 +6,7 @@
 package image
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"regexp"
@@ -59,10 +60,32 @@ func CheckName(image string) error {
 		return fmt.Errorf("the image name %q is reserved: choose another", image)
 	}
 	if !namePattern.MatchString(image) {
-		return fmt.Errorf("%q is not an image name: use up to 64 lower-case letters, digits, dots, dashes and underscores, "+
-			"and give the reference as `ref` under [images.NAME] in the configuration", image)
+		return fmt.Errorf("%q is not an image name: use up to 64 lower-case letters, digits, dots, dashes and underscores", image)
 	}
 	return nil
+}
+
+// packagesPrefix starts a name that lists Debian packages. No reference has an "=".
+const packagesPrefix = "packages="
+
+// spelledOut returns the source of a name that needs no configuration: an OCI reference with a tag,
+// digest or repository path, or "packages=" and a list with commas.
+func spelledOut(name string) (Source, bool) {
+	if list, ok := strings.CutPrefix(name, packagesPrefix); ok {
+		return Source{Packages: strings.Split(list, ",")}, true
+	}
+	if strings.ContainsAny(name, ":/") {
+		return Source{Ref: name}, true
+	}
+	return Source{}, false
+}
+
+// fileName returns what the store calls an image's files. No operator's name starts with "_".
+func fileName(name string) string {
+	if namePattern.MatchString(name) {
+		return name
+	}
+	return fmt.Sprintf("_%.10x", sha256.Sum256([]byte(name)))
 }
 
 // Check reports whether s names exactly one well-formed source.

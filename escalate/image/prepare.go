@@ -11,7 +11,6 @@ import (
 	"os"
 	"path/filepath"
 	goruntime "runtime"
-	"strings"
 	"time"
 
 	"github.com/cordon/cordon/internal/filelock"
@@ -67,8 +66,8 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, again bool
 			return err
 		}
 	}
-	work := filepath.Join(s.dir, "build", "image-"+name)
-	lock, err := filelock.Wait(ctx, filepath.Join(s.dir, "build", "lock-"+name), func() { report.step("waiting for another `cordon setup`") })
+	work := filepath.Join(s.dir, "build", "image-"+fileName(name))
+	lock, err := filelock.Wait(ctx, filepath.Join(s.dir, "build", "lock-"+fileName(name)), func() { report.step("waiting for another `cordon setup`") })
 	if err != nil {
 		return err
 	}
@@ -119,7 +118,7 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, again bool
 }
 
 func (s *Store) recipe(name string) (recipe, error) {
-	source, configured := s.sources[name]
+	source, configured := s.source(name)
 	if !configured {
 		if plan, ok := builtins[name]; ok {
 			return plan, nil
@@ -127,8 +126,8 @@ func (s *Store) recipe(name string) (recipe, error) {
 		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput,
 			"there is no image %q: add [images.%s] to the configuration, with ref, archive or packages", name, name)
 	}
-	if err := errors.Join(CheckName(name), source.Check()); err != nil {
-		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput, "images.%s: %w", name, err)
+	if err := source.Check(); err != nil {
+		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput, "the image %q: %w", name, err)
 	}
 	plan := recipe{Source: source}
 	if source.Archive != "" {
@@ -152,7 +151,7 @@ func (s *Store) current(name string) bool {
 	if err != nil {
 		return false
 	}
-	rec, err := s.readRecord(name)
+	rec, err := readRecord(s.recordPath(name))
 	if err != nil || complete(s.contentDir(rec.Digest)) != nil {
 		return false
 	}
@@ -206,7 +205,7 @@ func (s *Store) prune() {
 	}
 	named := map[string]bool{}
 	for _, entry := range records {
-		if rec, err := s.readRecord(strings.TrimSuffix(entry.Name(), ".json")); err == nil {
+		if rec, err := readRecord(filepath.Join(s.dir, "names", entry.Name())); err == nil {
 			named[s.contentDir(rec.Digest)] = true
 		}
 	}

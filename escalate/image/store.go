@@ -69,32 +69,36 @@ func NewStore(dir string, sources map[string]Source) *Store {
 }
 
 // Get returns a prepared image, or a [runtime.ErrTierUnavailable] that says how to prepare it.
-// The name "" stands for [Default]. Asking again costs one stat, and notices a newer build.
+// The name "" stands for [Default]. An OCI reference with a ":" or "/" is a name too, and so is
+// "packages=" before a list of Debian packages with commas. Asking again costs one stat, and notices a newer build.
 func (s *Store) Get(name string) (*Image, error) {
 	if name == "" {
 		name = Default
-	}
-	if name != Empty {
-		if err := CheckName(name); err != nil {
-			return nil, runtime.Errorf(runtime.ErrTierUnavailable, "%w", err)
-		}
 	}
 	image, err := s.load(name)
 	if err != nil && name == Empty {
 		return s.prepareEmpty()
 	}
 	_, builtin := builtins[name]
-	_, configured := s.sources[name]
+	_, configured := s.source(name)
 	switch {
 	case err == nil:
 		return image, nil
 	case !errors.Is(err, fs.ErrNotExist):
 		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the image %q cannot be used (%w): run `cordon setup`", name, err)
 	case builtin || configured:
-		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the image %q is not prepared: run `cordon setup`", name)
+		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the image %q is not prepared: run `cordon setup`, with the same --config and --tools", name)
 	}
 	return nil, runtime.Errorf(runtime.ErrTierUnavailable,
 		"there is no image %q: add [images.%s] to the configuration, with ref, archive or packages, and run `cordon setup`", name, name)
+}
+
+// source returns where an image that is not built in comes from.
+func (s *Store) source(name string) (Source, bool) {
+	if source, ok := s.sources[name]; ok {
+		return source, true
+	}
+	return spelledOut(name)
 }
 
 func (s *Store) load(name string) (*Image, error) {
@@ -107,7 +111,7 @@ func (s *Store) load(name string) (*Image, error) {
 	if known, ok := s.loaded[name]; ok && os.SameFile(known.record, info) && known.record.ModTime().Equal(info.ModTime()) {
 		return known.image, nil
 	}
-	rec, err := s.readRecord(name)
+	rec, err := readRecord(s.recordPath(name))
 	if err != nil {
 		return nil, err
 	}
@@ -151,19 +155,21 @@ func complete(dir string) error {
 	return nil
 }
 
-func (s *Store) readRecord(name string) (record, error) {
+func readRecord(path string) (record, error) {
 	var rec record
-	data, err := os.ReadFile(s.recordPath(name))
+	data, err := os.ReadFile(path)
 	if err != nil {
 		return rec, err
 	}
 	if json.Unmarshal(data, &rec) != nil || !digestPattern.MatchString(rec.Digest) {
-		return rec, fmt.Errorf("%s is damaged", s.recordPath(name))
+		return rec, fmt.Errorf("%s is damaged", path)
 	}
 	return rec, nil
 }
 
-func (s *Store) recordPath(name string) string { return filepath.Join(s.dir, "names", name+".json") }
+func (s *Store) recordPath(name string) string {
+	return filepath.Join(s.dir, "names", fileName(name)+".json")
+}
 
 func (s *Store) contentDir(digest string) string {
 	return filepath.Join(s.dir, "content", strings.TrimPrefix(digest, "sha256:"))
@@ -176,7 +182,7 @@ func (s *Store) Doctor(names ...string) []runtime.Finding {
 		finding := runtime.Finding{Name: "image " + name, Status: runtime.StatusOK}
 		if image, err := s.Get(name); err != nil {
 			finding.Status, finding.Fix = runtime.StatusMissing, "run `cordon setup`"
-			finding.Detail = strings.TrimSuffix(err.Error(), ": "+finding.Fix)
+			finding.Detail, _, _ = strings.Cut(err.Error(), ": "+finding.Fix)
 		} else if !s.current(name) {
 			finding.Status, finding.Fix = runtime.StatusWarning, "run `cordon setup`"
 			finding.Detail = "prepared by another release of Cordon, or from an archive that has since changed"

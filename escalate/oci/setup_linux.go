@@ -17,11 +17,7 @@ import (
 func (s *Sandbox) Setup(ctx context.Context, progress io.Writer) error {
 	config := s.driver.config
 	if _, finding := config.findContainerd(); finding.Fix == runSetup {
-		if err := os.MkdirAll(config.DataDir, 0o700); err != nil {
-			return err
-		}
-		const note = "While this file exists, Cordon starts a containerd of its own where the host runs none.\n"
-		if err := os.WriteFile(config.preparedPath(), []byte(note), 0o600); err != nil {
+		if err := config.allowPrivate(); err != nil {
 			return err
 		}
 	}
@@ -30,6 +26,14 @@ func (s *Sandbox) Setup(ctx context.Context, progress io.Writer) error {
 		_, _ = fmt.Fprintf(progress, "%s: %s started a sandbox through containerd %s\n", s.tier, s.Backend(), version)
 	}
 	return err
+}
+
+func (c Config) allowPrivate() error {
+	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
+		return err
+	}
+	const note = "While this file exists, Cordon starts a containerd of its own where the host runs none.\n"
+	return os.WriteFile(c.preparedPath(), []byte(note), 0o600)
 }
 
 // try starts and destroys an empty sandbox, and returns containerd's version.

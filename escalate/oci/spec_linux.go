@@ -104,7 +104,8 @@ func (b blueprint) mounts() []specs.Mount {
 		{Destination: runtime.InputDir, Type: "bind", Source: b.inputs, Options: append([]string{"bind", "ro"}, inert...)},
 	}
 	for _, dir := range []string{runtime.WorkDir, runtime.OutputDir, "/tmp", "/dev/shm"} {
-		options := append([]string{"mode=1777", fmt.Sprintf("size=%d", b.size.disk)}, inert...)
+		// runc gives a tmpfs the mode of the folder below it, so it is the owner that makes it writable.
+		options := append([]string{fmt.Sprint("uid=", nobody), fmt.Sprint("gid=", nobody), fmt.Sprintf("size=%d", b.size.disk)}, inert...)
 		mounts = append(mounts, specs.Mount{Destination: dir, Type: "tmpfs", Source: "tmpfs", Options: options})
 	}
 	if len(b.views) > 0 {
