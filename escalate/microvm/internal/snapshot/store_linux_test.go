@@ -1,0 +1,133 @@
+package snapshot
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+)
+
+// builder writes a sparse memory file, and counts how often.
+type builder struct{ builds atomic.Int32 }
+
+func (b *builder) build(dir string) error {
+	b.builds.Add(1)
+	path := filepath.Join(dir, "memory")
+	return errors.Join(os.WriteFile(path, []byte("start"), 0o600), writeAt(path, "middle", 1<<24), os.Truncate(path, 1<<30))
+}
+
+func writeAt(path, text string, offset int64) error {
+	_ = os.Chmod(path, 0o600)
+	file, err := os.OpenFile(path, os.O_WRONLY, 0)
+	if err != nil {
+		return err
+	}
+	_, err = file.WriteAt([]byte(text), offset)
+	return errors.Join(err, file.Close())
+}
+
+func (b *builder) get(t *testing.T, store *Store, key string) *Snapshot {
+	found, err := store.Get(t.Context(), key, b.build)
+	if err != nil {
+		t.Error(err)
+	}
+	return found
+}
+
+func TestDamageIsRebuilt(t *testing.T) {
+	for name, damage := range map[string]func(memory string) error{
+		"changed byte":   func(memory string) error { return writeAt(memory, "M", 1<<24) },
+		"data in a hole": func(memory string) error { return writeAt(memory, "x", 1<<29) },
+		"cut short":      func(memory string) error { return errors.Join(os.Chmod(memory, 0o600), os.Truncate(memory, 1<<25)) },
+		"file gone":      os.Remove,
+		"manifest gone":  func(memory string) error { return os.Remove(filepath.Join(filepath.Dir(memory), manifestName)) },
+	} {
+		t.Run(name, func(t *testing.T) {
+			var b builder
+			dir := t.TempDir()
+			running := NewStore(dir)
+			saved := b.get(t, running, "key")
+			// The process that has verified the snapshot must notice, and so must a new one.
+			for _, store := range []*Store{running, NewStore(dir)} {
+				time.Sleep(20 * time.Millisecond) // file times are coarse
+				before := b.builds.Load()
+				if err := damage(filepath.Join(saved.Dir, "memory")); err != nil {
+					t.Fatal(err)
+				}
+				if store.Has("key") {
+					t.Error("the damaged snapshot passes")
+				}
+				if b.get(t, store, "key"); b.builds.Load() != before+1 || !NewStore(dir).Has("key") {
+					t.Error("it was not rebuilt")
+				}
+			}
+		})
+	}
+}
+
+func TestFilledHoleIsNoDamage(t *testing.T) {
+	store := NewStore(t.TempDir())
+	saved := new(builder).get(t, store, "key")
+	if err := writeAt(filepath.Join(saved.Dir, "memory"), "\x00", 1<<28+17); err != nil || !NewStore(store.dir).Has("key") {
+		t.Errorf("the same bytes in another layout fail the check: %v", err)
+	}
+}
+
+func TestOneBuildServesAll(t *testing.T) {
+	var b builder
+	var callers sync.WaitGroup
+	dir := t.TempDir()
+	for range 8 {
+		callers.Go(func() { b.get(t, NewStore(dir), "key") })
+	}
+	callers.Wait()
+	if n := b.builds.Load(); n != 1 {
+		t.Errorf("%d builds", n)
+	}
+}
+
+func TestFailedBuildLeavesNothing(t *testing.T) {
+	store, failure := NewStore(t.TempDir()), errors.New("interrupted")
+	_, err := store.Get(t.Context(), "key", func(dir string) error { return errors.Join(new(builder).build(dir), failure) })
+	if left, _ := filepath.Glob(filepath.Join(store.dir, "key*")); !errors.Is(err, failure) || len(left) > 0 {
+		t.Errorf("the error is %v, and %v is left", err, left)
+	}
+}
+
+func TestDiscardSparesAReplacement(t *testing.T) {
+	var b builder
+	store := NewStore(t.TempDir())
+	old := b.get(t, store, "key")
+	if err := store.Discard(t.Context(), old); err != nil || store.Has("key") {
+		t.Fatalf("it was not discarded: %v", err)
+	}
+	time.Sleep(20 * time.Millisecond)
+	b.get(t, store, "key")
+	if err := store.Discard(t.Context(), old); err != nil || !store.Has("key") {
+		t.Errorf("a late Discard took the new snapshot: %v", err)
+	}
+}
+
+func TestStaleSnapshotsArePruned(t *testing.T) {
+	var b builder
+	store := NewStore(t.TempDir())
+	abandoned := filepath.Join(store.dir, "killed"+partial)
+	if err := os.Mkdir(abandoned, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for i := range maxKept + 2 {
+		saved := b.get(t, store, Key("image", i))
+		_ = os.Chtimes(saved.Dir, time.Time{}, time.Now().Add(time.Duration(i-100)*time.Minute))
+	}
+	for i := range maxKept + 2 {
+		if got, want := store.Has(Key("image", i)), i >= 2; got != want {
+			t.Errorf("snapshot %d kept: %t", i, got)
+		}
+	}
+	if _, err := os.Stat(abandoned); err == nil {
+		t.Error("a killed build's folder is left")
+	}
+}
