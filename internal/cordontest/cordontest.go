@@ -192,13 +192,20 @@ func Call(t testing.TB, session *mcp.ClientSession, tool string, args map[string
 	if err != nil {
 		t.Fatal(err)
 	}
-	reply := new(toolbox.Reply)
-	encoded, err := json.Marshal(result.StructuredContent)
-	if err = errors.Join(err, json.Unmarshal(encoded, reply)); err != nil {
-		t.Fatal(err)
-	}
+	reply := Decode[toolbox.Reply](t, result.StructuredContent)
 	if result.IsError != (reply.Error != nil) {
-		t.Fatalf("isError is %v beside %s", result.IsError, encoded)
+		t.Fatalf("isError is %v beside %v", result.IsError, result.StructuredContent)
 	}
 	return reply, result
+}
+
+// Decode gives a type to a value that the client has read as plain JSON.
+func Decode[T any](t testing.TB, value any) *T {
+	t.Helper()
+	typed := new(T)
+	encoded, err := json.Marshal(value)
+	if err = errors.Join(err, json.Unmarshal(encoded, typed)); err != nil {
+		t.Fatal(err)
+	}
+	return typed
 }

@@ -1,0 +1,29 @@
+"""Lists and calls Cordon's tools with the official Python client.
+
+Arguments: the URL of a running server, and the command that serves stdio.
+"""
+
+import asyncio
+import os
+import sys
+
+from mcp import Client, StdioServerParameters
+
+
+async def main():
+    url, command, *args = sys.argv[1:]
+    for server in StdioServerParameters(command=command, args=args, env=dict(os.environ)), url:
+        for mode in "legacy", "auto":
+            async with Client(server, mode=mode) as client:
+                listed = await client.list_tools()
+                assert [tool.name for tool in listed.tools] == ["parse_document", "run_code", "search_files"]
+                for path in "report.pdf", "report.docx":
+                    result = await client.call_tool("parse_document", {"path": path})
+                    assert "Harbour survey" in result.structured_content["text"], result
+                    assert result.structured_content["sandbox"]["tier"] == "wasm"
+                refused = await client.call_tool("parse_document", {"path": "../secret"})
+                assert refused.is_error and refused.structured_content["error"]["code"] == "denied"
+            print("ok")
+
+
+asyncio.run(main())
