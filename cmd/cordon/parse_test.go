@@ -4,6 +4,7 @@ import (
 	"archive/zip"
 	"bytes"
 	"encoding/json"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -82,14 +83,16 @@ func zipped(t *testing.T, members ...string) string {
 func TestMembersShareOneBudget(t *testing.T) {
 	u := wasmOnly(t)
 	docx, _ := os.ReadFile(filepath.Join(examples(t), "report.docx"))
-	u.Write("all.zip", zipped(t, "a.txt", "alpha", "bad.pdf", "%PDF-1.4\ncut", "in.zip", zipped(t, "r.docx", string(docx), "deep.zip", zipped(t, "d.txt", "deepest")), "z.txt", "omega"))
+	inner := zipped(t, "r.docx", string(docx), "deep.zip", zipped(t, "d.txt", "deepest"))
+	u.Write("all.zip", zipped(t, "a.txt", "alpha", "bad.pdf", "%PDF-1.4\ncut", "in.zip", inner, "z.txt", "omega"))
+	outerOnly := fmt.Sprintf("expanded = '%dB'", len(inner)+100)
 	for settings, want := range map[string]struct {
 		has, lacks []string
 	}{
-		"":                  {has: []string{"alpha", "Harbour survey", "deepest", "omega", "bad.pdf is left out"}},
-		"depth = 2":         {has: []string{"Harbour survey", "omega", "in.zip: deep.zip: d.txt is left out", "documents.depth"}, lacks: []string{"deepest"}},
-		"members = 4":       {has: []string{"Harbour survey", "documents.members"}, lacks: []string{"deepest", "omega"}},
-		"expanded = '100B'": {has: []string{"alpha", "in.zip"}, lacks: []string{"Harbour survey"}},
+		"":            {has: []string{"alpha", "Harbour survey", "deepest", "omega", "bad.pdf is left out"}},
+		"depth = 2":   {has: []string{"Harbour survey", "omega", "in.zip: deep.zip: d.txt is left out", "documents.depth"}, lacks: []string{"deepest"}},
+		"members = 4": {has: []string{"Harbour survey", "documents.members"}, lacks: []string{"deepest", "omega"}},
+		outerOnly:     {has: []string{"alpha", "in.zip is left out", "documents.expanded"}, lacks: []string{"Harbour survey"}},
 	} {
 		u.Configure("[documents]\n" + settings)
 		output := u.Run("parse", "all.zip")

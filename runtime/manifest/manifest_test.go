@@ -94,8 +94,8 @@ func TestHandingAnArgumentToAnInterpreterIsCode(t *testing.T) {
 		`"sh", "-c", "{x}"`: true, `"/bin/bash", "-c", "wc \"$1\"", "-", "{x}"`: true, `"python3.11", "/opt/a.py", "{x}"`: true,
 		`"env", "wc", "{x}"`: true, `"/opt/wrap", "node", "-e", "{x}"`: true, `"{x}"`: true, `"/usr/bin/{x}"`: true, `"AWK", "{x}"`: true,
 		`"php8.2-cgi", "{x}"`: true, `"rg", "--pre=/bin/sh", "{x}"`: true, `"perl", "/opt/reads-stdin.pl"`: true, `"m4", "{x}"`: true,
-		`"ld-linux.so.2", "{x}"`: true, `"wrap", "sh -c", "{x}"`: true,
-		`"pandoc", "--lua-filter", "sh.lua", "{x}"`: false, `"sha256sum", "{x}"`: false, `"rg", "--type=python", "time", "{x}"`: false,
+		`"ld-linux.so.2", "{x}"`: true, `"wrap", "sh -c", "{x}"`: true, `"rg", "--pre=sh", "{x}"`: true,
+		`"pandoc", "--lua-filter", "sh.lua", "{x}"`: false, `"sha256sum", "{x}"`: false, `"rg", "--type=rust", "time", "{x}"`: false,
 	} {
 		if got := parse(t, head+"command = ["+command+"]\narguments.x.type = 'string'").RunsCode(); got != want {
 			t.Errorf("[%s]: %v", command, got)
