@@ -19,6 +19,7 @@ import (
 	"github.com/cordon/cordon/runtime/outputs"
 	"github.com/cordon/cordon/runtime/roots"
 	"github.com/cordon/cordon/runtime/toolbox"
+	"github.com/cordon/cordon/wasm"
 )
 
 // host is Cordon put together. Each part adds itself in a wire function, which starts nothing: a
@@ -26,6 +27,7 @@ import (
 type host struct {
 	config *config.Config
 	images *image.Store
+	wasm   *wasm.Sandbox
 	// dispatch and tools gather the options of the dispatcher and the toolbox.
 	dispatch runtime.Options
 	tools    toolbox.Options

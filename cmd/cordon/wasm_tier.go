@@ -13,10 +13,12 @@ import (
 
 func wireWasm(h *host) error {
 	sandbox := wasm.New(wasm.Options{CacheDir: filepath.Join(xdg.Cache(), "wasm")})
-	h.dispatch.Sandboxes = append(h.dispatch.Sandboxes, sandbox)
+	h.wasm, h.dispatch.Sandboxes = sandbox, append(h.dispatch.Sandboxes, sandbox)
 	h.tools.Parsers = toolbox.Parsers{
 		Text: sandbox.Precompiled(tools.Text()), Office: sandbox.Precompiled(tools.Office()), PDF: sandbox.Precompiled(tools.PDF()),
 	}
+	// An installed module is not precompiled: under a raised floor, not even the compiler sees it on the host.
+	h.tools.LoadModule = func(name string, binary []byte) (*runtime.Module, error) { return wasm.NewModule(name, binary), nil }
 	h.checks = append(h.checks, check{runtime.Wasm.String(), func(context.Context) []runtime.Finding { return sandbox.Doctor() }})
 	return nil
 }
