@@ -10,6 +10,8 @@ func commands() []*cli.Command {
 		execCommand(),
 		callCommand(),
 		explainCommand(),
+		inspectCommand(),
+		wrapCommand(),
 		auditCommand(),
 		doctorCommand(),
 		setupCommand(),

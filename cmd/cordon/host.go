@@ -79,7 +79,7 @@ func openHost(c *cli.Context) (*host, error) {
 	h := &host{config: settings, dispatch: runtime.Options{
 		Limits: settings.Limits.Runtime(), Floor: settings.Floor, Concurrency: settings.Server.Concurrency, Queue: settings.Server.Queue,
 	}}
-	for _, wire := range []func(*host) error{wireFiles, wireWasm, wireImages, wireContainers, wireMicroVM, wireAudit, wireBroker} {
+	for _, wire := range []func(*host) error{wireFiles, wireWasm, wireImages, wireContainers, wireMicroVM, wireAudit, wireBroker, wireServers} {
 		if err := wire(h); err != nil {
 			h.close()
 			return nil, err

@@ -29,6 +29,7 @@ func serve(c *cli.Context, h *host) error {
 	}
 	protocol := claimStdout()
 	s := server.New(server.Options{Toolbox: h.toolbox, Outputs: h.tools.Outputs, Version: version()})
+	h.mountServers(s.MCP())
 
 	ctx, cancel := context.WithCancel(c.Context)
 	var background sync.WaitGroup

@@ -103,6 +103,9 @@ func (s Settings) Validate() error {
 			return err
 		}
 	}
+	if _, err := parseAddresses(s.Registries.Addresses); err != nil {
+		return fmt.Errorf("network.registries.addresses: %w", err)
+	}
 	_, err := s.proxyFunc()
 	return err
 }

@@ -134,14 +134,15 @@ func (g Grant) compile(registries Registries) ([]rule, error) {
 	if err := g.checkFields(); err != nil {
 		return nil, err
 	}
-	places := []Grant{g}
+	places, addresses := []Grant{g}, g.Addresses
 	if g.Preset != "" {
 		var err error
 		if places, err = registries.expand(g.Preset); err != nil {
 			return nil, err
 		}
+		addresses = slices.Concat(addresses, registries.Addresses)
 	}
-	private, err := parseAddresses(g.Addresses)
+	private, err := parseAddresses(addresses)
 	if err != nil {
 		return nil, err
 	}

@@ -18,6 +18,8 @@ type Registries struct {
 	// above the index.
 	PyPIFiles string `toml:"pypi_files" json:"pypi_files,omitempty"`
 	NPM       string `toml:"npm" json:"npm,omitempty"`
+	// Addresses names the private addresses or ranges at which the mirrors lie, for every preset.
+	Addresses []string `toml:"addresses" json:"addresses,omitempty"`
 }
 
 const (

@@ -32,6 +32,7 @@ type Session struct {
 	env          []string
 	secrets      atomic.Pointer[scrub.Set]
 	watch        func(Attempt)
+	onRefusal    func(string)
 	connections  chan struct{}
 
 	ctx    context.Context
@@ -101,6 +102,10 @@ func (s *Session) learn(forms *scrub.Set) {
 // session is used. see runs on many goroutines.
 func (s *Session) Watch(see func(Attempt)) { s.watch = see }
 
+// OnRefusal shows see each message as it joins [Session.Refusals]. Call it before the session is
+// used. see must not use the session.
+func (s *Session) OnRefusal(see func(message string)) { s.onRefusal = see }
+
 // CACert implements [runtime.Network].
 func (s *Session) CACert() []byte {
 	ca, err := s.broker.authority()
@@ -135,7 +140,7 @@ func (s *Session) noteRefusal(message string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.refused++; s.refused == maxRefused {
-		s.refusals = append(s.refusals, fmt.Sprintf("the network was cut off after %d refused requests", maxRefused))
+		s.list(fmt.Sprintf("the network was cut off after %d refused requests", maxRefused))
 		s.cancel()
 	}
 	if len(s.refusals) > maxListed || slices.Contains(s.refusals, message) {
@@ -144,7 +149,14 @@ func (s *Session) noteRefusal(message string) {
 	if len(s.refusals) == maxListed {
 		message = "more requests were refused: `cordon audit --call " + s.callID + "` lists them"
 	}
-	s.refusals = append(s.refusals, message)
+	s.list(message)
+}
+
+// list adds to the refusals. The caller holds s.mu.
+func (s *Session) list(message string) {
+	if s.refusals = append(s.refusals, message); s.onRefusal != nil {
+		s.onRefusal(message)
+	}
 }
 
 // enter counts a request or connection, unless the session is over.

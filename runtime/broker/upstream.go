@@ -83,7 +83,7 @@ func (b *Broker) dial(ctx context.Context, scheme, address string, private []net
 	allowed := slices.DeleteFunc(slices.Clone(found), func(addr netip.Addr) bool { return !target.Reachable(addr, private) })
 	if len(allowed) == 0 {
 		addr := found[0].Unmap()
-		return nil, refusef(runtime.ErrDenied, "%s is a private, loopback or link-local address. To allow it, add addresses = [%q] to the grant", addr, addr)
+		return nil, refusef(runtime.ErrDenied, "%s is a private, loopback or link-local address. To allow it, add addresses = [%q] to the grant, or for a preset to [network.registries]", addr, addr)
 	}
 	var conn net.Conn
 	for i, addr := range allowed {

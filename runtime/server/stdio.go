@@ -22,20 +22,25 @@ import (
 const drainTime = 30 * time.Second
 
 // maxMessage admits the largest input in base64, with line ends in it.
-func (s *Server) maxMessage() int64 {
-	return int64(s.options.Toolbox.InputLimit())*7/5 + int64(8*runtime.MiB)
-}
+func maxMessage(input runtime.Size) int64 { return int64(input)*7/5 + int64(8*runtime.MiB) }
+
+func (s *Server) maxMessage() int64 { return maxMessage(s.options.Toolbox.InputLimit()) }
 
 // ServeStdio serves one client, a message to a line, until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	return Stdio(ctx, s.mcp, in, out, s.options.Toolbox.InputLimit())
+}
+
+// Stdio is [Server.ServeStdio] for any MCP server, whose calls may bring this much input.
+func Stdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer, input runtime.Size) error {
 	conn := &lines{
-		out: out, limit: s.maxMessage(), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
+		out: out, limit: maxMessage(input), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
 		pending: map[jsonrpc.ID]*batch{}, answered: make(chan struct{}, 1),
 	}
 	// Closing the connection, and not only the session, cancels the calls in flight.
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	go conn.receive(bufio.NewReaderSize(in, 64<<10))
-	if err := s.mcp.Run(ctx, conn); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+	if err := server.Run(ctx, conn); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil

@@ -1,0 +1,98 @@
+package main
+
+import (
+	"context"
+	"log/slog"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/cordon/cordon/internal/xdg"
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/broker"
+	"github.com/cordon/cordon/runtime/thirdparty"
+)
+
+// thirdParty returns what third-party servers run on.
+func (h *host) thirdParty() *thirdparty.Host {
+	return &thirdparty.Host{
+		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Observers: h.dispatch.Observers, Version: version(),
+		Packages: filepath.Join(xdg.Data(), "servers"), State: filepath.Join(xdg.State(), "servers"),
+		PrepareImage: func(ctx context.Context, name string) error {
+			_, err := h.images.Prepare(ctx, name, os.Stderr)
+			return err
+		},
+		ImageDigest: func(name string) (string, error) {
+			prepared, err := h.images.Get(name)
+			if err != nil {
+				return "", err
+			}
+			return prepared.Digest, nil
+		},
+	}
+}
+
+// wireServers adds the configured servers to `cordon doctor`.
+func wireServers(h *host) error {
+	if len(h.config.Servers) > 0 {
+		h.checks = append(h.checks, check{"servers", func(context.Context) []runtime.Finding { return h.serverFindings() }})
+	}
+	return nil
+}
+
+func (h *host) serverFindings() (findings []runtime.Finding) {
+	servers := h.thirdParty()
+	for _, name := range slices.Sorted(maps.Keys(h.config.Servers)) {
+		lock, err := h.configuredLock(name)
+		if err != nil {
+			findings = append(findings, runtime.Finding{Name: name, Status: runtime.StatusMissing, Detail: err.Error(), Fix: "correct servers." + name})
+			continue
+		}
+		findings = append(findings, servers.Doctor(name, lock))
+		for _, finding := range h.tools.Broker.Findings(map[string][]broker.Grant{name: lock.EnabledGrants()}) {
+			// The rest is about the broker's own settings, which the network section has.
+			if finding.Name == "grant of "+name {
+				findings = append(findings, finding)
+			}
+		}
+	}
+	return findings
+}
+
+// configuredLock reads the lock of a server in [servers].
+func (h *host) configuredLock(name string) (*thirdparty.Lock, error) {
+	for _, tool := range h.toolbox.Tools() {
+		// A server mounted as "run" could otherwise replace run_code.
+		if strings.HasPrefix(tool.Name, name+"_") {
+			return nil, runtime.Errorf(runtime.ErrInvalidInput, "servers.%s would share its prefix with the tool %s: give it another name", name, tool.Name)
+		}
+	}
+	settings := h.config.Servers[name]
+	lock, err := thirdparty.ReadLock(settings.Lock)
+	if err == nil && settings.PerCall {
+		lock.PerCall = true
+	}
+	return lock, err
+}
+
+// mountServers adds the configured servers to an MCP server. One that cannot be mounted is left out
+// with a warning, and takes neither the others nor Cordon's own tools with it.
+func (h *host) mountServers(server *mcp.Server) {
+	servers := h.thirdParty()
+	for _, name := range slices.Sorted(maps.Keys(h.config.Servers)) {
+		lock, err := h.configuredLock(name)
+		if err == nil {
+			var mount *thirdparty.Mount
+			if mount, err = servers.Mount(server, name, lock); err == nil {
+				h.closers = append(h.closers, mount.Close)
+			}
+		}
+		if err != nil {
+			slog.Warn("a server is not being served", "server", name, "problem", err)
+		}
+	}
+}

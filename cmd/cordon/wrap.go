@@ -1,0 +1,82 @@
+package main
+
+import (
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"github.com/cordon/cordon/runtime/server"
+	"github.com/cordon/cordon/runtime/thirdparty"
+)
+
+func wrapCommand() *cli.Command {
+	return &cli.Command{
+		Name: "wrap", Usage: "serve an inspected MCP server from a microVM, under its lock file", ArgsUsage: "LOCK",
+		Flags: []cli.Flag{
+			&cli.PathFlag{Name: "lock", Usage: "name the lock `FILE` as inspect does, in place of LOCK"},
+			&cli.BoolFlag{Name: "per-call", Usage: "give each request a fresh VM, in place of one for the session"},
+			&cli.BoolFlag{Name: "review", Usage: "do not serve, but show what is withheld until it is approved"},
+			&cli.StringSliceFlag{Name: "approve", Usage: "do not serve, but approve the definition with this `ID`, which --review shows"},
+			jsonFlag(),
+		},
+		Action: withHost(wrap),
+	}
+}
+
+func wrap(c *cli.Context, h *host) error {
+	paths := slices.DeleteFunc(append(c.Args().Slice(), c.Path("lock")), func(path string) bool { return path == "" })
+	if len(paths) != 1 {
+		return usageError(c, "wrap takes one lock file, which `cordon inspect -- COMMAND` writes")
+	}
+	lock, err := thirdparty.ReadLock(paths[0])
+	if err != nil {
+		return err
+	}
+	servers := h.thirdParty()
+	switch {
+	case c.IsSet("approve"):
+		return approve(c, servers, lock)
+	case c.Bool("review"):
+		return review(c, servers, lock)
+	}
+
+	protocol := claimStdout()
+	lock.PerCall = lock.PerCall || c.Bool("per-call")
+	mount, err := servers.Wrap(c.Context, lock)
+	if err != nil {
+		return err
+	}
+	h.closers = append(h.closers, mount.Close)
+	if isTerminal(os.Stdin) {
+		note("serving %s on stdio: an MCP client is meant to start this command", lock.Name)
+	}
+	return server.Stdio(c.Context, mount.Server(), os.Stdin, protocol, h.dispatcher.Limits().Input)
+}
+
+func review(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) error {
+	pending, err := servers.Review(lock)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return pending.WriteJSON(os.Stdout)
+	}
+	return pending.WriteText(os.Stdout)
+}
+
+func approve(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) error {
+	approved, err := servers.Approve(lock, c.StringSlice("approve")...)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return review(c, servers, lock)
+	}
+	for _, definition := range approved {
+		fmt.Printf("approved %s, id %s\n", definition, definition.ID())
+	}
+	note("clients get this from their next start of Cordon")
+	return nil
+}
