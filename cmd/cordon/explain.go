@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"strings"
@@ -17,29 +18,60 @@ import (
 func explainCommand() *cli.Command {
 	return &cli.Command{
 		Name: "explain", Usage: "show where a call would run, why, and with what authority", ArgsUsage: "TOOL",
-		Flags: rootFlags(argsFlag(), tierFlag(), jsonFlag()),
-		Action: withHost(func(c *cli.Context, h *host) error {
-			request, err := h.request(c)
-			if err != nil {
-				return err
-			}
-			explanation, err := h.toolbox.Explain(c.Context, request)
-			switch {
-			case explanation == nil || err != nil && c.Bool("json"):
-				return err
-			case c.Bool("json"):
-				return printJSON(os.Stdout, struct {
-					runtime.Report
-					Grants []broker.Grant `json:"grants,omitempty"`
-				}{explanation.Sandbox, explanation.Grants})
-			}
-			fmt.Print(explanationText(explanation))
-			return err
-		}),
+		Description: "TOOL may also be a third-party server's: its prefixed name, or the path of its lock file.",
+		Flags:       rootFlags(argsFlag(), tierFlag(), jsonFlag()),
+		Action:      withHost(explain),
 	}
 }
 
-func explanationText(e *toolbox.Explanation) string {
+// explanation is a tool's whole authority. Only a third-party server may ask things of the client.
+type explanation struct {
+	toolbox.Explanation
+	mayAsk []string
+}
+
+func explain(c *cli.Context, h *host) error {
+	request, err := h.request(c)
+	if err != nil {
+		return err
+	}
+	e, err := h.explain(c.Context, request)
+	switch {
+	case e == nil || err != nil && c.Bool("json"):
+		return err
+	case c.Bool("json"):
+		return printJSON(os.Stdout, struct {
+			runtime.Report
+			Grants []broker.Grant `json:"grants,omitempty"`
+			MayAsk []string       `json:"may_ask,omitempty"`
+		}{e.Sandbox, e.Grants, e.mayAsk})
+	}
+	fmt.Print(e)
+	return err
+}
+
+// explain may return both an explanation and the error with which the call would be refused.
+func (h *host) explain(ctx context.Context, request toolbox.Request) (*explanation, error) {
+	lock, err := h.lockBehind(request.Tool)
+	if err != nil {
+		return nil, err
+	}
+	if lock == nil {
+		tool, err := h.toolbox.Explain(ctx, request)
+		if tool == nil {
+			return nil, err
+		}
+		return &explanation{Explanation: *tool}, err
+	}
+	e := &explanation{toolbox.Explanation{Grants: lock.EnabledGrants()}, lock.Allow.Names()}
+	for _, dir := range lock.Shares {
+		e.Inputs = append(e.Inputs, dir+" (a copy)")
+	}
+	e.Sandbox, e.Limits, err = h.thirdParty().Explain(ctx, lock)
+	return e, err
+}
+
+func (e *explanation) String() string {
 	var text strings.Builder
 	row := func(name string, values ...string) {
 		if len(values) == 0 {
@@ -62,6 +94,9 @@ func explanationText(e *toolbox.Explanation) string {
 		grants = append(grants, grant.String())
 	}
 	row("network", grants...)
+	if len(e.mayAsk) > 0 {
+		row("may ask", "the client for "+strings.Join(e.mayAsk, ", "))
+	}
 	l := e.Limits
 	row("limits", fmt.Sprintf("timeout %s, memory %s, input %s, output %s, disk %s, files %d, processes %d, cpus %g",
 		l.Timeout, l.Memory, l.Input, l.Output, l.Disk, l.Files, l.Processes, l.CPUs))

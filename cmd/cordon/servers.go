@@ -79,6 +79,24 @@ func (h *host) configuredLock(name string) (*thirdparty.Lock, error) {
 	return lock, err
 }
 
+// lockBehind returns the lock of the server that offers a tool, or the lock file of that name. It is
+// nil for any other name.
+func (h *host) lockBehind(tool string) (*thirdparty.Lock, error) {
+	if strings.HasSuffix(tool, ".json") {
+		return thirdparty.ReadLock(tool)
+	}
+	server, name, _ := strings.Cut(tool, "_")
+	_, mounted := h.config.Servers[server]
+	if _, err := h.toolbox.Find(tool); err == nil || !mounted {
+		return nil, nil
+	}
+	lock, err := h.configuredLock(server)
+	if err == nil && !lock.Approves(thirdparty.Tool, name) {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "the lock of the server %s approves no tool %.80q", server, name)
+	}
+	return lock, err
+}
+
 // mountServers adds the configured servers to an MCP server. One that cannot be mounted is left out
 // with a warning, and takes neither the others nor Cordon's own tools with it.
 func (h *host) mountServers(server *mcp.Server) {
