@@ -42,6 +42,8 @@ type Manifest struct {
 	// Module is the path of a Wasm file, from the manifest's folder, and ModuleDigest pins its bytes.
 	Module       string `toml:"module,omitempty"`
 	ModuleDigest string `toml:"module_digest,omitempty"`
+	// InstalledFrom records where `cordon tool add` got the tool.
+	InstalledFrom string `toml:"installed_from,omitempty"`
 	// ModuleArgs are the templates of a WASI command's arguments.
 	ModuleArgs []string `toml:"module_args,omitempty"`
 	// EscalateOnMemory runs Command when Module runs out of memory.
@@ -125,11 +127,19 @@ func Load(path string) (*Manifest, error) {
 
 // Parse reads and checks a manifest. Its errors start with name and a line.
 func Parse(name string, data []byte) (*Manifest, error) {
+	return Complete(name, data, func(*Manifest) error { return nil })
+}
+
+// Complete is [Parse] for a text that is only part of a manifest: fill adds the rest before the check.
+func Complete(name string, data []byte, fill func(*Manifest) error) (*Manifest, error) {
 	file := tomlfile.File{Name: name, Data: data}
 	manifest := &Manifest{Version: Version}
 	err := file.Decode(manifest)
 	if manifest.Version != Version {
 		return nil, file.Errorf("version", "this Cordon reads version %d, not %d: upgrade it", Version, manifest.Version)
+	}
+	if err == nil {
+		err = fill(manifest)
 	}
 	if err != nil {
 		return nil, err

@@ -23,13 +23,16 @@ var (
 	digest       = regexp.MustCompile(`^(sha256:[0-9a-f]{64})?$`)
 )
 
+// ValidName reports whether a tool can have a name. Such a name is also safe as a file's.
+func ValidName(name string) bool { return toolName.MatchString(name) }
+
 func (m *Manifest) validate(file tomlfile.File) error {
 	native, wasm := len(m.Command) > 0, m.Module != ""
 	for _, rule := range []struct {
 		broken       bool
 		key, message string
 	}{
-		{!toolName.MatchString(m.Name), "name", "give a name of up to 64 letters, digits, _ and -"},
+		{!ValidName(m.Name), "name", "give a name of up to 64 letters, digits, _ and -"},
 		{strings.TrimSpace(m.Description) == "", "description", "say what the tool does, for the model that picks it"},
 		{m.Floor < 0 || m.Floor > runtime.MicroVM, "floor", "name a tier"},
 		{!native && !wasm, "command", "give a command, a module or both"},
