@@ -49,7 +49,7 @@ type Sandbox interface {
 	// [*Error]. When ctx ends first, the error wraps ctx.Err().
 	Run(ctx context.Context, call *Call) (*Result, error)
 
-	// Close destroys idle sandboxes and waits for pending teardowns.
+	// Close destroys idle sandboxes and waits for pending teardowns. It may end calls under way.
 	Close() error
 }
 

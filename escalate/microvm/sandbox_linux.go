@@ -31,8 +31,7 @@ type Sandbox struct {
 	host  atomic.Pointer[host]
 	sweep func()
 
-	onDemand, ahead *pool.Pool[kind, *vm]
-	pooling         atomic.Bool
+	pool *pool.Pool[kind, *vm]
 }
 
 // New returns the tier. It starts nothing and touches no file.
@@ -44,15 +43,11 @@ func New(config Config, images *image.Store) *Sandbox {
 			slog.Warn("cannot remove the VMs of an earlier run", "error", err)
 		}
 	})
-	s.onDemand, s.ahead = s.newPool(0), s.newPool(config.Pool)
-	return s
-}
-
-func (s *Sandbox) newPool(size int) *pool.Pool[kind, *vm] {
-	return pool.New(pool.Config[kind, *vm]{
-		Size: size, IdleTimeout: 10 * time.Minute, Alive: (*vm).alive, Destroy: (*vm).destroy,
-		Start: func(ctx context.Context, k kind) (*vm, error) { return s.start(ctx, k, size > 0) },
+	s.pool = pool.New(pool.Config[kind, *vm]{
+		Size: config.Pool, IdleTimeout: 10 * time.Minute, Alive: (*vm).alive, Destroy: (*vm).destroy,
+		Start: func(ctx context.Context, k kind) (*vm, error) { return s.start(ctx, k, s.pool.Stocked()) },
 	})
+	return s
 }
 
 func (s *Sandbox) cellsDir() string { return filepath.Join(s.config.StateDir, "vms") }
@@ -119,32 +114,25 @@ func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 	if err != nil {
 		return nil, err
 	}
-	source := s.onDemand
-	if s.pooling.Load() {
-		source = s.ahead
+	var result *runtime.Result
+	if failure := s.pool.Use(ctx, k, func(ctx context.Context, machine *vm) {
+		acquired := time.Since(began)
+		if result, err = machine.session.Run(ctx, call); err == nil {
+			result.Sandbox.Backend, result.Usage.Acquire = s.Backend(), acquired
+		} else if errors.Is(err, session.ErrLost) {
+			// The console is the call's to write on by now, so it stays out of the message.
+			slog.Debug("a microVM was lost", "error", machine.cell.Explain(err))
+		}
+	}); failure != nil {
+		return nil, startError(ctx, failure)
 	}
-	machine, err := source.Get(ctx, k)
-	if ctx.Err() != nil && err != nil {
-		return nil, fmt.Errorf("waiting for a microVM: %w", ctx.Err())
-	} else if err != nil {
-		return nil, startError(err)
-	}
-	defer source.Discard(machine)
-	acquired := time.Since(began)
-
-	result, err := machine.session.Run(ctx, call)
-	if errors.Is(err, session.ErrLost) {
-		// The console is the call's to write on by now, so it stays out of the message.
-		slog.Debug("a microVM was lost", "error", machine.cell.Explain(err))
-	}
-	if err != nil {
-		return nil, err
-	}
-	result.Sandbox.Backend, result.Usage.Acquire = s.Backend(), acquired
-	return result, nil
+	return result, err
 }
 
-func startError(err error) error {
+func startError(ctx context.Context, err error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("waiting for a microVM: %w", ctx.Err())
+	}
 	if _, explained := errors.AsType[*runtime.Error](err); explained {
 		return err
 	}
@@ -155,7 +143,7 @@ func startError(err error) error {
 // for the default image. Where the tier is not set up it does the first two.
 func (s *Sandbox) Warm(ctx context.Context) {
 	s.sweep()
-	s.pooling.Store(true)
+	s.pool.Stock()
 	call := commandIn(image.Default)
 	if s.Check(ctx, call) != nil {
 		return
@@ -175,13 +163,11 @@ func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error {
 	if err != nil {
 		return err
 	}
-	s.pooling.Store(true)
-	return s.ahead.Fill(ctx, k)
+	return s.pool.Fill(ctx, k)
 }
 
 // Close implements [runtime.Sandbox].
 func (s *Sandbox) Close() error {
-	s.onDemand.Close()
-	s.ahead.Close()
+	s.pool.Close()
 	return nil
 }

@@ -15,7 +15,7 @@ import (
 )
 
 // patience is how long a test waits for what should take a moment.
-const patience = 90 * time.Second
+const patience = 30 * time.Second
 
 // testConfig never names the host's containerd: tests use only one that they started.
 func testConfig(t testing.TB) Config {

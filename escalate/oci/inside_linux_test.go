@@ -100,7 +100,7 @@ func TestInsideWritesFailAndScratchIsNoexec(t *testing.T) {
 				if cp /bin/true $dir/probe; then echo $dir: written $($dir/probe && echo and run || echo not run); else echo $dir: refused; fi
 			done
 			echo root: $(awk '$2 == "/" { print substr($4, 1, 2) }' /proc/mounts)
-			echo /sys: $(ls /sys)
+			echo /sys: $(find /sys -mindepth 1 -maxdepth 1)
 			echo kallsyms: $(cat /proc/kallsyms | wc -c)
 			echo x > /proc/sys/kernel/hostname || echo sysctl: refused`)), want)
 	})

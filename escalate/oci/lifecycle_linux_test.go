@@ -106,7 +106,9 @@ func TestChurnLeavesNothing(t *testing.T) {
 			workers.Go(func() {
 				for i := range jobs {
 					// The first half starts its own sandboxes, and the second draws on the pool.
-					s.pooling.Store(i >= *churnCalls/2)
+					if i == *churnCalls/2 {
+						s.pool.Stock()
+					}
 					if err := churn(t.Context(), s, i, folder); err != nil {
 						t.Errorf("%s, call %d: %v", s.Tier(), i, err)
 					}
@@ -114,7 +116,7 @@ func TestChurnLeavesNothing(t *testing.T) {
 			})
 		}
 		workers.Wait()
-		s.pooled.Close()
+		s.pool.Close()
 	}
 	// Closing the driver would sweep up after a teardown that failed, so this comes first.
 	eventually(t, "every sandbox is destroyed", func() []string { return sandboxTraces(t, d) })
@@ -128,7 +130,7 @@ func churn(ctx context.Context, s *Sandbox, i int, folder string) error {
 	call, status := shell("sleep 600 & exec sleep 600"), 0
 	switch i % 5 {
 	case 0:
-		call = shell("ls /mnt/0")
+		call = shell("cd /mnt/0")
 		call.Command.Mounts = []runtime.Mount{{Source: folder, Target: "/mnt/0"}}
 	case 1:
 		call, status = shell("sleep 600 & exit 3"), 3

@@ -28,10 +28,8 @@ type Sandbox struct {
 
 	// usable caches a host that has passed its checks.
 	usable atomic.Bool
-	// Calls take from direct, which keeps nothing in reserve, until pooling is on.
-	direct, pooled *pool.Pool[kind, *container]
-	pooling        atomic.Bool
-	close          func() error
+	pool   *pool.Pool[kind, *container]
+	close  func() error
 }
 
 // kind is what two calls must have in common to draw on the same pool.
@@ -43,15 +41,12 @@ type kind struct {
 
 func newSandbox(driver *Driver, tier runtime.Tier) *Sandbox {
 	s := &Sandbox{driver: driver, tier: tier}
-	config := pool.Config[kind, *container]{
-		MaxKeys: pooledKinds, IdleTimeout: pooledFor, Start: s.start, Destroy: (*container).destroy, Alive: (*container).alive,
-	}
-	s.direct = pool.New(config)
-	config.Size = driver.config.Pool
-	s.pooled = pool.New(config)
+	s.pool = pool.New(pool.Config[kind, *container]{
+		Size: driver.config.Pool, MaxKeys: pooledKinds, IdleTimeout: pooledFor,
+		Start: s.start, Destroy: (*container).destroy, Alive: (*container).alive,
+	})
 	s.close = sync.OnceValue(func() error {
-		s.direct.Close()
-		s.pooled.Close()
+		s.pool.Close()
 		return driver.release()
 	})
 	return s
@@ -106,17 +101,19 @@ func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 	if err != nil {
 		return nil, err
 	}
-	source := s.direct
-	if s.pooling.Load() {
-		source = s.pooled
+	var result *runtime.Result
+	if failure := s.pool.Use(ctx, k, func(ctx context.Context, c *container) {
+		acquire := time.Since(began)
+		if result, err = c.run(ctx, call); err == nil {
+			result.Sandbox.Backend, result.Usage.Acquire = s.Backend(), acquire
+		}
+	}); failure != nil {
+		return nil, s.startError(ctx, failure)
 	}
-	c, err := source.Get(ctx, k)
-	if err != nil {
-		return nil, s.startError(ctx, err)
-	}
-	defer source.Discard(c)
-	acquire := time.Since(began)
+	return result, err
+}
 
+func (c *container) run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
 	// Without containerd the sandbox cannot be supervised, so the call does not outlive the link.
 	supervised, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -128,7 +125,6 @@ func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 		}
 		return nil, err
 	}
-	result.Sandbox.Backend, result.Usage.Acquire = s.Backend(), acquire
 	if result.Usage.PeakMemory == 0 {
 		result.Usage.PeakMemory = peakMemory(c.id)
 	}
@@ -153,8 +149,7 @@ func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error {
 	if err != nil {
 		return err
 	}
-	s.pooling.Store(true)
-	if err := s.pooled.Fill(ctx, k); err != nil {
+	if err := s.pool.Fill(ctx, k); err != nil {
 		return s.startError(ctx, err)
 	}
 	return nil
@@ -163,7 +158,7 @@ func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error {
 // Warm is for a process that will serve many calls. It cleans up after dead ones, turns pooling on,
 // and fills the pool for the built-in tools. Where the tier is not set up it starts no sandbox.
 func (s *Sandbox) Warm(ctx context.Context) {
-	s.pooling.Store(true)
+	s.pool.Stock()
 	s.driver.mu.Lock()
 	if exists(s.driver.config.StateDir) {
 		s.driver.startSweep()

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 
+	containerd "github.com/containerd/containerd/v2/client"
+
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -42,12 +44,10 @@ func (s *Sandbox) try(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	c, err := s.direct.Get(ctx, k)
-	if err != nil {
+	var version containerd.Version
+	if err := s.pool.Use(ctx, k, func(ctx context.Context, c *container) { version, err = c.link.client.Version(ctx) }); err != nil {
 		return "", runtime.Errorf(runtime.ErrTierUnavailable, "%s could not start a sandbox: %w", s.Backend(), err)
 	}
-	defer s.direct.Discard(c)
-	version, err := c.link.client.Version(ctx)
 	return version.Version, err
 }
 

@@ -126,7 +126,7 @@ func dialogue(s *suite) {
 func outputFiles(s *suite) {
 	result := s.run(s.shell(`cd /out
 		mkdir -p a/b locked; printf kept >a/b/kept.txt; printf hidden >locked/mode; chmod 0 locked/mode locked
-		ln -s /etc/passwd file-link; ln -s / folder-link; mkfifo pipe
+		ln -s /etc/passwd file-link; ln -s / folder-link; mkfifo pipe && printf pipe
 		printf twin >twin; ln twin hard-link
 		printf x >'back\slash'; printf x >"$(printf 'new\nline')"`))
 	files := byName(s, result.Files)
@@ -134,7 +134,10 @@ func outputFiles(s *suite) {
 	s.equal("locked/mode", files["locked/mode"], "hidden")
 	s.equal(fmt.Sprintf("the number of files in %q", files), len(files), 2)
 	s.contains("the warnings", strings.Join(result.Warnings, "\n"),
-		"file-link", "folder-link", "hard-link", `"pipe"`, `back\\slash`, `new\nline`)
+		"file-link", "folder-link", "hard-link", `back\\slash`, `new\nline`)
+	// The container tiers refuse mknod, so only a VM can make a pipe.
+	s.equal("made a pipe", string(result.Stdout) == "pipe", s.sandbox.Tier() == runtime.MicroVM)
+	s.equal("warned of the pipe", strings.Contains(strings.Join(result.Warnings, "\n"), `"pipe"`), string(result.Stdout) == "pipe")
 }
 
 func cancellation(s *suite) {
@@ -155,7 +158,7 @@ func concurrentCalls(s *suite) {
 	var calls sync.WaitGroup
 	for i := range 3 {
 		calls.Go(func() {
-			call := s.shell(fmt.Sprintf("touch /work/file-%d; sleep 1; ls /work", i))
+			call := s.shell(fmt.Sprintf("touch /work/file-%d; sleep 1; echo *", i))
 			result, err := s.sandbox.Run(s.Context(), call)
 			if err != nil {
 				s.Errorf("Run: %v", err)

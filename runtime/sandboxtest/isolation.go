@@ -1,6 +1,7 @@
 package sandboxtest
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -59,17 +60,18 @@ func nothingOfAnEarlierCall(s *suite) {
 	marker := "marker" + runtime.NewID()
 	const draw = `head -c 16 /dev/urandom | od -An -tx1 >&2; `
 	first := s.shell(draw + `for dir in /work /out /tmp /dev/shm /var/tmp; do echo $SECRET >$dir/$SECRET; done 2>/dev/null
-		setsid sh -c "sleep 3600; : $SECRET" & ls /tmp`)
+		setsid sh -c "sleep 3600; : $SECRET" & find /tmp`)
 	first.Command.Env = []string{"SECRET=" + marker}
 	first.Files = []runtime.File{{Name: marker, Data: []byte(marker)}}
 	earlier := s.run(first)
 	s.contains("the first call's /tmp", string(earlier.Stdout), marker)
 
-	later := s.run(s.shell(draw + everyProcess + "ls -AR /in /work /out /tmp /dev/shm /var/tmp 2>/dev/null; env"))
+	later := s.run(s.shell(draw + everyProcess + "find /in /work /out /tmp /dev/shm /var/tmp; env"))
+	s.contains("the later call's files", string(later.Stdout), "\n/tmp\n")
 	if strings.Contains(string(later.Stdout), marker) || len(later.Files) > 0 {
 		s.Errorf("the later call sees the earlier one:\n%s", later.Stdout)
 	}
-	if len(later.Stderr) < 32 || string(earlier.Stderr) == string(later.Stderr) {
+	if len(later.Stderr) < 48 || len(earlier.Stderr) < 48 || string(earlier.Stderr[:48]) == string(later.Stderr[:48]) {
 		s.Errorf("the kernel's random numbers were %q and then %q", earlier.Stderr, later.Stderr)
 	}
 }
@@ -80,10 +82,19 @@ func unprivileged(s *suite) {
 			'touch /usr/bin/new' 'touch /etc/new' 'touch /new'; do
 			(eval "$attempt") 2>/dev/null && echo "allowed: $attempt"
 		done
-		for signal in TERM INT QUIT KILL; do kill -$signal 1 2>/dev/null; done
+		for signal in TERM INT QUIT; do kill -$signal 1 2>/dev/null; done
 		cat /in/input`)
 	call.Files = []runtime.File{{Name: "input", Data: []byte("unchanged")}}
 	s.equal("stdout", s.output(call), "unchanged")
+
+	// gVisor does not shield process 1 from SIGKILL, so there a tool can end its own sandbox.
+	result, err := s.try(s.shell("kill -KILL 1; sleep 1; echo alive"))
+	if err == nil {
+		s.equal("stdout after killing the agent", string(result.Stdout), "alive\n")
+	} else if s.sandbox.Tier() != runtime.GVisor || !errors.Is(err, runtime.ErrToolFailed) {
+		s.Errorf("killing the agent: %v", err)
+	}
+	s.stillServes()
 }
 
 func noNetworkDevice(s *suite) {

@@ -14,13 +14,14 @@ import (
 // ErrClosed is the error of a pool that is closed.
 var ErrClosed = errors.New("the sandbox pool is closed")
 
-// maxTeardowns bounds the teardowns under way. Past it Discard waits, so that used sandboxes cannot
+// maxTeardowns bounds the teardowns under way. Past it a call waits, so that used sandboxes cannot
 // pile up under load.
 const maxTeardowns = 16
 
 // Config describes a pool of sandboxes S. Those with one key K are alike.
 type Config[K comparable, S any] struct {
-	// Size is the number of idle sandboxes to keep for each key. With 0, each starts on demand.
+	// Size is the number of idle sandboxes to keep for each key, after [Pool.Stock] or [Pool.Fill].
+	// Until then each starts on demand, so a process that makes one call starts one sandbox.
 	Size int
 	// MaxKeys bounds the keys that have idle sandboxes; the one used longest ago goes. The default is 4.
 	MaxKeys int
@@ -47,13 +48,15 @@ type Pool[K comparable, S any] struct {
 	mu      sync.Mutex
 	shelves map[K]*shelf[S]
 	closed  bool
+	// size is 0 until the pool is stocked.
+	size int
 }
 
 // shelf is the state of one key.
 type shelf[S any] struct {
 	idle     []S
 	starting int
-	// waiting holds the callers of Get that found nothing idle, first come first.
+	// waiting holds the callers of Use that found nothing idle, first come first.
 	waiting []chan outcome[S]
 	used    time.Time
 	// settled is closed and replaced whenever a start ends; failure is the latest start's error.
@@ -74,8 +77,44 @@ func New[K comparable, S any](config Config[K, S]) *Pool[K, S] {
 	return p
 }
 
-// Get returns a never-used sandbox, which the caller must pass to Discard.
-func (p *Pool[K, S]) Get(ctx context.Context, key K) (sandbox S, err error) {
+// Stock has the pool keep idle sandboxes for each key that is asked for from now on.
+func (p *Pool[K, S]) Stock() {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	p.size = p.config.Size
+}
+
+// Stocked reports whether a sandbox that starts now may have to wait for its call.
+func (p *Pool[K, S]) Stocked() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.size > 0
+}
+
+// Use lends a never-used sandbox to call, and then destroys it in the background. The context of
+// call also ends when the pool closes. An error means that call did not run.
+func (p *Pool[K, S]) Use(ctx context.Context, key K, call func(context.Context, S)) error {
+	p.mu.Lock()
+	if p.closed {
+		p.mu.Unlock()
+		return ErrClosed
+	}
+	p.work.Add(1)
+	p.mu.Unlock()
+	defer p.work.Done()
+	sandbox, err := p.get(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer p.discard(sandbox)
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(p.ctx, cancel)()
+	call(ctx, sandbox)
+	return nil
+}
+
+func (p *Pool[K, S]) get(ctx context.Context, key K) (sandbox S, err error) {
 	p.mu.Lock()
 	if p.closed {
 		p.mu.Unlock()
@@ -107,15 +146,16 @@ func (p *Pool[K, S]) Get(ctx context.Context, key K) (sandbox S, err error) {
 	select {
 	case got := <-ready:
 		if got.err == nil {
-			p.Discard(got.sandbox)
+			p.discard(got.sandbox)
 		}
 	default:
 	}
 	return sandbox, ctx.Err()
 }
 
-// Fill starts sandboxes until Size of them are idle under key.
+// Fill stocks the pool, and starts sandboxes until Size of them are idle under key.
 func (p *Pool[K, S]) Fill(ctx context.Context, key K) error {
+	p.Stock()
 	for first := true; ; first = false {
 		p.mu.Lock()
 		if p.closed {
@@ -123,7 +163,7 @@ func (p *Pool[K, S]) Fill(ctx context.Context, key K) error {
 			return ErrClosed
 		}
 		s := p.shelf(key)
-		if full := len(s.idle) >= p.config.Size; full || !first && s.failure != nil {
+		if full := len(s.idle) >= p.size; full || !first && s.failure != nil {
 			defer p.mu.Unlock()
 			if full {
 				return nil
@@ -141,25 +181,15 @@ func (p *Pool[K, S]) Fill(ctx context.Context, key K) error {
 	}
 }
 
-// Discard destroys a sandbox in the background.
-func (p *Pool[K, S]) Discard(sandbox S) {
+func (p *Pool[K, S]) discard(sandbox S) {
 	p.teardowns <- struct{}{}
-	destroy := func() {
+	p.work.Go(func() {
 		defer func() { <-p.teardowns }()
 		p.config.Destroy(sandbox)
-	}
-	p.mu.Lock()
-	closed := p.closed
-	if !closed {
-		p.work.Go(destroy)
-	}
-	p.mu.Unlock()
-	if closed {
-		destroy()
-	}
+	})
 }
 
-// Close stops the starts under way, destroys the idle sandboxes, and waits for every teardown.
+// Close stops the starts and the calls under way, destroys the idle sandboxes, and waits for every teardown.
 func (p *Pool[K, S]) Close() {
 	p.mu.Lock()
 	if !p.closed {
@@ -248,7 +278,7 @@ func (p *Pool[K, S]) refillSoon(key K, s *shelf[S]) {
 }
 
 func (p *Pool[K, S]) refill(key K, s *shelf[S]) {
-	for len(s.idle)+s.starting < p.config.Size+len(s.waiting) {
+	for len(s.idle)+s.starting < p.size+len(s.waiting) {
 		p.start(key, s)
 	}
 }
@@ -264,7 +294,7 @@ func (p *Pool[K, S]) start(key K, s *shelf[S]) {
 }
 
 // place takes the lock, and hands the end of a start to the first who waits, or to the shelf. A failed
-// start is not retried until the next Get.
+// start is not retried until the next Use.
 func (p *Pool[K, S]) place(key K, s *shelf[S], sandbox S, err error) (unwanted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -286,7 +316,7 @@ func (p *Pool[K, S]) place(key K, s *shelf[S], sandbox S, err error) (unwanted b
 			return false
 		}
 	}
-	if err == nil && p.shelves[key] == s && len(s.idle) < p.config.Size {
+	if err == nil && p.shelves[key] == s && len(s.idle) < p.size {
 		s.idle = append(s.idle, sandbox)
 		return false
 	}

@@ -52,8 +52,8 @@ func inBubble(t *testing.T, size int, test func(*testing.T, *tier)) {
 		test(t, p)
 		p.Close()
 		p.expectLive(t, 0)
-		if _, err := p.Get(t.Context(), "a"); !errors.Is(err, ErrClosed) {
-			t.Errorf("Get after Close: %v", err)
+		if err := p.Use(t.Context(), "a", nil); !errors.Is(err, ErrClosed) {
+			t.Errorf("Use after Close: %v", err)
 		}
 	})
 }
@@ -61,15 +61,14 @@ func inBubble(t *testing.T, size int, test func(*testing.T, *tier)) {
 // call uses one sandbox, and returns how long that took.
 func (p *tier) call(t *testing.T, key string) time.Duration {
 	start := time.Now()
-	s, err := p.Get(t.Context(), key)
+	err := p.Use(t.Context(), key, func(_ context.Context, s *sandbox) {
+		if s.key != key || s.used.Swap(true) || s.destroyed.Load() || s.dead.Load() {
+			t.Errorf("a call for %q got a sandbox that is used, dead or for %q", key, s.key)
+		}
+	})
 	if err != nil {
-		t.Errorf("Get: %v", err)
-		return 0
+		t.Errorf("Use: %v", err)
 	}
-	if s.key != key || s.used.Swap(true) || s.destroyed.Load() || s.dead.Load() {
-		t.Errorf("Get(%q) returned a sandbox that is used, dead or for %q", key, s.key)
-	}
-	p.Discard(s)
 	return time.Since(start)
 }
 
@@ -98,6 +97,7 @@ func TestStartAndTeardownAreOffTheCallsPath(t *testing.T) {
 func TestEachSandboxServesOneCall(t *testing.T) {
 	for _, size := range []int{0, 2} {
 		inBubble(t, size, func(t *testing.T, p *tier) {
+			p.Stock()
 			var calls sync.WaitGroup
 			for i := range 200 {
 				time.Sleep(time.Duration(i%7) * 50 * time.Millisecond)
@@ -130,8 +130,8 @@ func TestDeadAndUnwantedSandboxesGo(t *testing.T) {
 func TestAFailedStartIsReportedAndNotRetried(t *testing.T) {
 	inBubble(t, 2, func(t *testing.T, p *tier) {
 		p.broken.Store(true)
-		if _, err := p.Get(t.Context(), "a"); !errors.Is(err, errBroken) {
-			t.Errorf("Get: %v", err)
+		if err := p.Use(t.Context(), "a", nil); !errors.Is(err, errBroken) {
+			t.Errorf("Use: %v", err)
 		}
 		time.Sleep(time.Minute)
 		if starts := p.starts.Load(); starts != 1 {
@@ -149,10 +149,31 @@ func TestACancelledWaitLeaksNothing(t *testing.T) {
 	inBubble(t, 0, func(t *testing.T, p *tier) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		if _, err := p.Get(ctx, "a"); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("Get: %v", err)
+		if err := p.Use(ctx, "a", nil); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("Use: %v", err)
 		}
 		time.Sleep(time.Minute)
 		p.expectLive(t, 0)
+	})
+}
+
+func TestNothingWaitsUntilThePoolIsStocked(t *testing.T) {
+	inBubble(t, 2, func(t *testing.T, p *tier) {
+		p.call(t, "a")
+		time.Sleep(time.Minute)
+		p.expectLive(t, 0)
+	})
+}
+
+func TestCloseEndsACallAndWaitsForItsTeardown(t *testing.T) {
+	inBubble(t, 0, func(t *testing.T, p *tier) {
+		go func() {
+			_ = p.Use(context.Background(), "a", func(ctx context.Context, _ *sandbox) {
+				<-ctx.Done()
+				time.Sleep(time.Second)
+			})
+		}()
+		time.Sleep(time.Minute)
+		p.expectLive(t, 1)
 	})
 }
