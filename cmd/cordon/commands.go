@@ -12,6 +12,7 @@ func commands() []*cli.Command {
 		explainCommand(),
 		inspectCommand(),
 		wrapCommand(),
+		toolCommand(),
 		auditCommand(),
 		doctorCommand(),
 		setupCommand(),

@@ -1,0 +1,173 @@
+package kit
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+
+	"github.com/cordon/cordon/guest/sdk/typed"
+	"github.com/cordon/cordon/internal/tomlfile"
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/manifest"
+	"github.com/cordon/cordon/wasm"
+)
+
+// Builder compiles tools' folders. Compilers run on the host, as they would for their user.
+type Builder struct {
+	// Sandbox runs a module to learn its schemas.
+	Sandbox runtime.Sandbox
+	// Log receives the compilers' messages.
+	Log io.Writer
+	// Quick leaves out wasm-opt.
+	Quick bool
+}
+
+// Build compiles a folder into the module that its manifest names, and returns that file's path.
+func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
+	source, err := tomlfile.Read(filepath.Join(dir, ManifestFile))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, "", runtime.Errorf(runtime.ErrInvalidInput, "%s has no %s: name a tool's folder, or make one with `cordon tool new`", dir, ManifestFile)
+	} else if err != nil {
+		return nil, "", err
+	}
+	tool := &Tool{}
+	tool.Manifest, err = manifest.Complete(source.Name, source.Data, func(m *manifest.Manifest) (err error) {
+		if m.Module == "" {
+			return source.Errorf("module", "name the file to build, such as %q", m.Name+".wasm")
+		}
+		if tool.Binary, err = b.compile(ctx, dir); err != nil {
+			return err
+		}
+		return b.describe(ctx, source, m, tool.Binary)
+	})
+	if err != nil {
+		return nil, "", invalid(err)
+	}
+	if tool.Binary, err = tool.Pack(); err != nil {
+		return nil, "", err
+	}
+	path := beside(source.Name, tool.Module)
+	return tool, path, replaceFile(path, tool.Binary)
+}
+
+// Open is [Open] for a file. For a folder of source it builds, unless the module is newer than all of it.
+func (b Builder) Open(ctx context.Context, path string) (*Tool, error) {
+	if info, err := os.Stat(path); err != nil || !info.IsDir() {
+		return Open(path)
+	}
+	if _, hasSource := languageOf(path); !hasSource {
+		return Open(filepath.Join(path, ManifestFile))
+	}
+	if module, current := lastBuild(path); current {
+		return Open(module)
+	}
+	tool, _, err := b.Build(ctx, path)
+	return tool, err
+}
+
+// lastBuild returns a folder's module, and whether no source has changed since it was built.
+func lastBuild(dir string) (module string, current bool) {
+	var m manifest.Manifest
+	source, err := tomlfile.Read(filepath.Join(dir, ManifestFile))
+	if err != nil || source.Decode(&m) != nil {
+		return "", false
+	}
+	module = beside(source.Name, m.Module)
+	built, err := os.Stat(module)
+	if err != nil || built.IsDir() {
+		return "", false
+	}
+	return module, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if path == casesFolder || path == "target" || strings.HasPrefix(path, ".git") && entry.IsDir() {
+			return fs.SkipDir
+		}
+		if err != nil || entry.IsDir() {
+			return err
+		}
+		info, err := entry.Info()
+		if err == nil && info.ModTime().After(built.ModTime()) {
+			return errors.New("changed")
+		}
+		return err
+	}) == nil
+}
+
+func (b Builder) compile(ctx context.Context, dir string) ([]byte, error) {
+	language, ok := languageOf(dir)
+	if !ok {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput,
+			"%s has no go.mod, Cargo.toml or C file: a module that is built already needs only `cordon tool add`", dir)
+	}
+	scratch, err := os.MkdirTemp("", "cordon-build-")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(scratch)
+	job := compilation{ctx, dir, b.Log}
+	path, err := language.compile(job, filepath.Join(scratch, "module.wasm"))
+	if err != nil {
+		return nil, err
+	}
+	binary, err := readModule(path)
+	if err == nil {
+		binary, err = wasm.Optimize(binary)
+	}
+	if err != nil {
+		return nil, err
+	}
+	if _, err := exec.LookPath("wasm-opt"); err == nil && !b.Quick {
+		if smaller, err := optimize(job, filepath.Join(scratch, "tuned.wasm"), binary); err == nil {
+			binary = smaller
+		} else {
+			fmt.Fprintf(b.Log, "going on without wasm-opt: %v\n", err)
+		}
+	}
+	_, err = wasm.Validate(binary)
+	return binary, err
+}
+
+// optimize keeps the functions' names, and lets wasm-opt use no instruction that the tier lacks.
+func optimize(job compilation, path string, binary []byte) ([]byte, error) {
+	if err := os.WriteFile(path, binary, 0o600); err != nil {
+		return nil, err
+	}
+	if _, err := job.run(nil, "wasm-opt", "-O2", "--debuginfo", "--strip-dwarf", "--enable-bulk-memory", "--enable-sign-ext", "--enable-simd",
+		"--enable-nontrapping-float-to-int", "--enable-mutable-globals", "--enable-multivalue", "-o", path, path); err != nil {
+		return nil, err
+	}
+	return readModule(path)
+}
+
+// describe asks a module that package typed serves for its arguments and its output's schema.
+func (b Builder) describe(ctx context.Context, source tomlfile.File, m *manifest.Manifest, binary []byte) error {
+	if !bytes.Contains(binary, []byte(typed.DescribeArgument)) {
+		return nil
+	}
+	if len(m.Arguments) > 0 || m.OutputSchema != "" {
+		return source.Errorf("arguments", "this tool's arguments and output_schema come from its Go types: remove them here")
+	}
+	result, err := b.Sandbox.Run(ctx, &runtime.Call{
+		Tool: m.Name, Module: wasm.NewModule(m.Name, binary), Limits: runtime.DefaultLimits(),
+		Args: fmt.Appendf(nil, "{%q: true}", typed.DescribeArgument),
+	})
+	if err != nil {
+		return fmt.Errorf("asking %s for its types: %w", m.Name, err)
+	}
+	var described struct {
+		Arguments    manifest.Arguments
+		OutputSchema string `json:"output_schema"`
+	}
+	if result.Reply == nil || json.Unmarshal(result.Reply.Value, &described) != nil {
+		return fmt.Errorf("%s did not describe its types: call typed.Handle from init", m.Name)
+	}
+	m.Arguments, m.OutputSchema = described.Arguments, described.OutputSchema
+	return nil
+}
