@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"time"
@@ -147,7 +148,11 @@ func (c *container) destroy() {
 		}
 		time.Sleep(100 * time.Millisecond)
 	}
-	if gone := removeCgroups(c.id); errors.Join(err, removeSandboxDir(c.dir)) != nil || !gone || !c.link.up() {
+	gone := removeCgroups(c.id)
+	if err = errors.Join(err, removeSandboxDir(c.dir)); err != nil {
+		slog.Warn("cannot remove a container; Cordon tries again as it stops", "error", err)
+	}
+	if err != nil || !gone || !c.link.up() {
 		c.driver.dirty.Store(true)
 	}
 }

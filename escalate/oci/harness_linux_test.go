@@ -15,7 +15,7 @@ import (
 )
 
 // patience is how long a test waits for what should take a moment.
-const patience = 30 * time.Second
+const patience = time.Minute
 
 // testConfig never names the host's containerd: tests use only one that they started.
 func testConfig(t testing.TB) Config {
@@ -114,7 +114,7 @@ func traces(name, stateDir string) (found []string) {
 			found = append(found, "mount "+line)
 		}
 	}
-	for _, parent := range []string{cgroupRoot, cgroupRoot + "/*", runDir, stateDir, stateDir + "/*", "/run/containerd/runc/*"} {
+	for _, parent := range []string{cgroupRoot, cgroupRoot + "/*", runDir, runDir + "/*/*/*", stateDir, stateDir + "/*", "/run/containerd/runc/*"} {
 		paths, _ := filepath.Glob(parent + "/" + name + "*")
 		found = append(found, paths...)
 	}

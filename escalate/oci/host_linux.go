@@ -122,10 +122,10 @@ func checkCgroups() runtime.Finding {
 
 // runtimeInfo tells containerd how to run the tier's runtime, which is at path.
 func (s *Sandbox) runtimeInfo(path string, in *instance) (containers.RuntimeInfo, error) {
-	// The runtime's own records then go when a private containerd's do.
+	// A start that is cut off can leave the runtime's own records. Here they go with the instance.
 	var root string
-	if in.Socket == "" {
-		root = filepath.Join(in.daemonDir(), s.Backend())
+	if os.Geteuid() == 0 {
+		root = filepath.Join(in.runDir(), s.Backend())
 	}
 	shim, settings := runcShim, any(&options.Options{BinaryName: path, Root: root})
 	if s.tier == runtime.GVisor {

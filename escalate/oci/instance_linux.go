@@ -23,8 +23,11 @@ import (
 const (
 	// instanceLabel marks each container with the instance that it belongs to.
 	instanceLabel = "cordon.instance"
-	// runDir holds private containerds. It is short enough for a socket's path, and empty after a boot.
+	// runDir holds private containerds, and the runtimes' records. It is short enough for a socket's
+	// path, and empty after a boot.
 	runDir = "/run/cordon"
+	// restartTime is what the host's containerd gets to come back.
+	restartTime = 10 * time.Second
 )
 
 var instanceName = regexp.MustCompile(`^cordon-[a-z2-7]{12}$`)
@@ -100,7 +103,7 @@ func sweep(ctx context.Context, stateDir string) error {
 	return err
 }
 
-func (in *instance) daemonDir() string { return filepath.Join(runDir, in.name) }
+func (in *instance) runDir() string { return filepath.Join(runDir, in.name) }
 
 // connect returns a working link. It starts a private containerd, or starts it again, as needed.
 func (in *instance) connect(ctx context.Context) (*link, error) {
@@ -109,25 +112,24 @@ func (in *instance) connect(ctx context.Context) (*link, error) {
 	if in.link.up() {
 		return in.link, nil
 	}
-	var err error
-	socket := in.Socket
+	socket, deadline := in.Socket, time.Now()
 	if socket == "" {
 		in.daemon.stop()
-		if in.daemon, err = startDaemon(ctx, in.daemonDir()); err != nil {
+		var err error
+		if in.daemon, err = startDaemon(ctx, in.runDir()); err != nil {
 			return nil, err
 		}
-		socket = daemonSocket(in.daemonDir())
+		socket = daemonSocket(in.runDir())
 	} else if in.link != nil {
-		awaitRestart(ctx, socket)
+		deadline = deadline.Add(restartTime)
 	}
-	in.link, err = dial(ctx, socket, in.Namespace)
-	return in.link, err
-}
-
-// awaitRestart gives the host's containerd the few seconds that a service takes to come back.
-func awaitRestart(ctx context.Context, socket string) {
-	for deadline := time.Now().Add(10 * time.Second); answers(socket) != nil && ctx.Err() == nil && time.Now().Before(deadline); {
-		time.Sleep(20 * time.Millisecond)
+	// A containerd that is going down may still accept a connection, so only an answer counts.
+	for ; ; time.Sleep(50 * time.Millisecond) {
+		next, err := dial(ctx, socket, in.Namespace)
+		if err == nil || ctx.Err() != nil || time.Now().After(deadline) {
+			in.link = next
+			return next, err
+		}
 	}
 }
 
@@ -136,7 +138,7 @@ func awaitRestart(ctx context.Context, socket string) {
 func (in *instance) close(ctx context.Context, dirty bool) error {
 	defer in.lock.Release()
 	var err error
-	if dirty && (in.Socket != "" || exists(in.daemonDir())) {
+	if dirty && (in.Socket != "" || exists(in.runDir())) {
 		var l *link
 		if l, err = in.connect(ctx); err == nil {
 			err = l.removeAll(ctx, in.name)
@@ -155,15 +157,14 @@ func (in *instance) close(ctx context.Context, dirty bool) error {
 			}
 		}
 	}
-	if in.Socket != "" {
-		if err != nil {
+	// A private containerd's records go with its folder, whether or not it answered.
+	if in.Socket != "" && err != nil {
+		return err
+	}
+	if exists(in.runDir()) {
+		if err := os.RemoveAll(in.runDir()); err != nil {
 			return err
 		}
-		return os.RemoveAll(in.dir)
-	}
-	// A private containerd's records go with its folder, whether or not it answered.
-	if err := os.RemoveAll(in.daemonDir()); err != nil {
-		return err
 	}
 	return os.RemoveAll(in.dir)
 }

@@ -24,6 +24,10 @@ type link struct {
 }
 
 func dial(ctx context.Context, socket, namespace string) (*link, error) {
+	// The client would keep trying for a socket that is not there.
+	if err := answers(socket); err != nil {
+		return nil, fmt.Errorf("containerd does not answer: %w", err)
+	}
 	client, err := containerd.New(socket, containerd.WithDefaultNamespace(namespace), containerd.WithDialOpts([]grpc.DialOption{
 		grpc.WithTransportCredentials(insecure.NewCredentials()),
 		// An idle connection would otherwise be closed, which looks like a restart.
