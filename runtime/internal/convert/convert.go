@@ -101,6 +101,7 @@ func (j *Job) candidates(data []byte) []*runtime.Module {
 	head := data[:min(len(data), 1024)]
 	switch {
 	case bytes.HasPrefix(head, []byte("PK")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")),
+		len(head) > 3 && head[0] == '\t' && head[3] == 0 && head[2] != 0 && head[2] <= 16, // An Excel stream with no container.
 		bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte(`{\rt`)),
 		bytes.Contains(head, []byte("urn:oasis:names:tc:opendocument")):
 		return []*runtime.Module{j.Office, j.Text}

@@ -78,7 +78,9 @@ func DetectFile(file io.ReaderAt, size int64) *Charset {
 // Resolve returns the encoding of a text that claims to be in declared, which may be nil. A byte
 // order mark wins over the claim, and so does plain evidence for or against UTF-8.
 func Resolve(declared *Charset, text []byte) *Charset {
-	if c := Marked(text); c != nil && c != UTF8 {
+	if c := Marked(text); c == UTF8 {
+		declared = c
+	} else if c != nil {
 		return c
 	}
 	if declared == codePages[50220] {

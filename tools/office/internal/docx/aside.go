@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
@@ -34,8 +35,8 @@ func (c *converter) label(kind, id int) string {
 	return c.notes[kind][id]
 }
 
-func (c *converter) refer(kind int, s *xmlscan.Scanner, format flag) {
-	if format&vanished != 0 && c.w.OmitHidden("hidden runs") {
+func (c *converter) refer(kind int, s *xmlscan.Scanner, format look.Flag) {
+	if format&look.Vanished != 0 && c.w.OmitHidden("hidden runs") {
 		return
 	}
 	c.begin()

@@ -10,6 +10,7 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/label"
+	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
@@ -61,7 +62,7 @@ func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner
 	}
 	for s.Child(1) {
 		if s.Is("background") {
-			c.backdrop = c.backdrop || !isWhite(s.Attr("color"))
+			c.backdrop = c.backdrop || !look.IsWhite(s.Attr("color"))
 		} else if s.Is("body") {
 			c.story(s)
 		}

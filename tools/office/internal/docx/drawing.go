@@ -6,6 +6,7 @@ import (
 
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/drawingml"
+	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 )
 
@@ -17,8 +18,8 @@ type picture struct {
 
 // drawing reads a DrawingML or VML drawing. Its description goes in the line, and its text after
 // the paragraph.
-func (c *converter) drawing(s *xmlscan.Scanner, format flag) {
-	if c.inInstruction() || format&vanished != 0 && c.w.OmitHidden("hidden shapes") {
+func (c *converter) drawing(s *xmlscan.Scanner, format look.Flag) {
+	if c.inInstruction() || format&look.Vanished != 0 && c.w.OmitHidden("hidden shapes") {
 		return
 	}
 	var p picture

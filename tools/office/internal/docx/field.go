@@ -4,6 +4,7 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/field"
+	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 )
 
@@ -35,7 +36,7 @@ func (c *converter) fieldTarget(instruction []byte) string {
 	return url
 }
 
-func (c *converter) fieldMark(s *xmlscan.Scanner, format flag) {
+func (c *converter) fieldMark(s *xmlscan.Scanner, format look.Flag) {
 	last := len(c.fields) - 1
 	switch kind := string(s.Attr("fldCharType")); {
 	case kind == "begin":

@@ -9,6 +9,7 @@ import (
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/equation"
+	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/role"
 	"github.com/cordon/cordon/tools/office/internal/symbol"
@@ -20,7 +21,7 @@ type paragraph struct {
 	properties
 	format blockFormat
 	// base is the format that its runs start from.
-	base  runFormat
+	base  look.Layer
 	begun bool
 }
 
@@ -33,15 +34,15 @@ func (c *converter) writeParagraph(s *xmlscan.Scanner) {
 		more = s.Child(depth)
 	}
 	p.style = cmp.Or(p.style, c.styles.normal)
-	p.format, p.base = p.own.over(p.style.block), p.style.run.over(c.styles.defaults)
+	p.format, p.base = p.own.over(p.style.block), p.style.run.Over(c.styles.defaults)
 	// A paragraph style's bold or italic is its look, not emphasis.
-	p.base.on &^= flag(doc.Bold | doc.Italic | doc.Code)
+	p.base.On &^= look.Emphasis
 	for ; more; more = s.Child(depth) {
 		c.inline(s)
 	}
 
-	gone := p.mark.on&removed != 0
-	if !p.begun && !gone && p.mark.over(p.base).on&vanished == 0 {
+	gone := p.mark.On&look.Removed != 0
+	if !p.begun && !gone && p.mark.Over(p.base).On&look.Vanished == 0 {
 		c.item()
 		c.wrapper.Blank(p.format.role)
 	}
@@ -105,7 +106,7 @@ func (c *converter) inline(s *xmlscan.Scanner) {
 	outer := c.link
 	switch string(s.Name()) {
 	case "r":
-		c.run(s, c.paragraph.base.on)
+		c.run(s, c.paragraph.base.On)
 	case "hyperlink":
 		if c.link = c.part.Link(s, "id").URL; c.link != "" && len(s.Attr("anchor")) > 0 {
 			c.link += "#" + string(s.Attr("anchor"))
@@ -128,7 +129,7 @@ func (c *converter) inline(s *xmlscan.Scanner) {
 }
 
 func (c *converter) math(s *xmlscan.Scanner) {
-	if c.inInstruction() || c.paragraph.base.on&vanished != 0 && c.w.OmitHidden("hidden runs") {
+	if c.inInstruction() || c.paragraph.base.On&look.Vanished != 0 && c.w.OmitHidden("hidden runs") {
 		return
 	}
 	if s.Is("oMath") {
@@ -148,11 +149,11 @@ func (c *converter) math(s *xmlscan.Scanner) {
 	}
 }
 
-func (c *converter) run(s *xmlscan.Scanner, format flag) {
+func (c *converter) run(s *xmlscan.Scanner, format look.Flag) {
 	for depth := s.Depth(); s.Child(depth); {
 		switch string(s.Name()) {
 		case "rPr":
-			format = c.styles.readRun(s).over(c.paragraph.base).on
+			format = c.styles.readRun(s).Over(c.paragraph.base).On
 		case "t":
 			c.scratch = s.AppendText(c.scratch[:0])
 			c.text(c.scratch, format)
@@ -165,7 +166,7 @@ func (c *converter) run(s *xmlscan.Scanner, format flag) {
 		case "sym", "symEx":
 			if code, err := strconv.ParseUint(string(s.Attr("char")), 16, 21); err == nil {
 				shown := symbol.Named(string(s.Attr("font"))).Rune(rune(code))
-				c.text(utf8.AppendRune(c.scratch[:0], shown), format&^(symbolFont|wingdingsFont))
+				c.text(utf8.AppendRune(c.scratch[:0], shown), format&^(look.SymbolFont|look.WingdingsFont))
 			}
 		case "fldChar":
 			c.fieldMark(s, format)
@@ -178,7 +179,7 @@ func (c *converter) run(s *xmlscan.Scanner, format flag) {
 		case "endnoteReference":
 			c.refer(endnote, s, format)
 		case "commentReference":
-			c.refer(comment, s, format&^vanished) // Old versions of Word hide every comment's mark.
+			c.refer(comment, s, format&^look.Vanished) // Old versions of Word hide every comment's mark.
 		case "drawing", "pict", "object":
 			c.drawing(s, format)
 		case "ruby":
@@ -192,7 +193,7 @@ func (c *converter) run(s *xmlscan.Scanner, format flag) {
 }
 
 // ruby writes a pronunciation guide in brackets after its text.
-func (c *converter) ruby(s *xmlscan.Scanner, format flag) {
+func (c *converter) ruby(s *xmlscan.Scanner, format look.Flag) {
 	var guide []byte
 	for depth := s.Depth(); s.Child(depth); {
 		if s.Is("rt") {
@@ -208,36 +209,18 @@ func (c *converter) ruby(s *xmlscan.Scanner, format flag) {
 	}
 }
 
-// concealment names the reason why a reader would not see a run, or is empty.
-func (c *converter) concealment(format flag) string {
-	switch {
-	case format&vanished != 0:
-		return "hidden runs"
-	case format&tiny != 0:
-		return "runs of one point or less"
-	case format&(white|shaded|highlighted) == white && !c.paragraph.format.shaded && !c.backdrop && !c.aside && c.tables+c.boxes == 0:
-		return "white runs on a white page"
-	}
-	return ""
-}
-
-func (c *converter) text(text []byte, format flag) {
+func (c *converter) text(text []byte, format look.Flag) {
 	if c.inInstruction() && (len(bytes.TrimSpace(text)) == 0 || c.w.OmitHidden("runs within field codes")) {
 		return
 	}
-	if format&(vanished|tiny|white) != 0 || !c.paragraph.begun {
-		blank, reason := len(bytes.TrimSpace(text)) == 0, c.concealment(format)
+	if format&look.Suspect != 0 || !c.paragraph.begun {
+		blank, reason := len(bytes.TrimSpace(text)) == 0, format.Concealment(!c.paragraph.format.shaded && !c.backdrop && !c.aside && c.tables+c.boxes == 0)
 		if blank && !c.paragraph.begun && c.paragraph.format.role != role.Code || !blank && reason != "" && c.w.OmitHidden(reason) {
 			return
 		}
 		c.begin()
 	}
-	if format&symbolFont != 0 {
-		text = symbol.Symbol.Append(nil, text)
-	} else if format&wingdingsFont != 0 {
-		text = symbol.Wingdings.Append(nil, text)
-	}
 	c.w.SetStyle(doc.Style(format))
 	c.w.SetLink(c.target())
-	c.wrapper.Text(text)
+	c.wrapper.Text(format.Shown(text))
 }

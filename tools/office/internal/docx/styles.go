@@ -1,43 +1,14 @@
 package docx
 
 import (
-	"bytes"
 	"cmp"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/role"
-	"github.com/cordon/cordon/tools/office/internal/symbol"
 )
-
-// flag is a property of a run. The low bits are doc's styles.
-type flag uint16
-
-const (
-	vanished flag = 1 << (8 + iota)
-	tiny
-	white
-	shaded
-	highlighted
-	symbolFont
-	wingdingsFont
-	// removed marks a paragraph's end as a tracked deletion.
-	removed
-)
-
-// runFormat is one layer of formatting: the flags in set have the values in on.
-type runFormat struct{ set, on flag }
-
-func (f *runFormat) put(which flag, on bool) {
-	if f.set, f.on = f.set|which, f.on&^which; on {
-		f.on |= which
-	}
-}
-
-func (f runFormat) over(base runFormat) runFormat {
-	return runFormat{f.set | base.set, f.on | base.on&^f.set}
-}
 
 // blockFormat is one layer of a paragraph's formatting. Zero inherits, so numbers are stored plus one.
 type blockFormat struct {
@@ -56,7 +27,7 @@ func (f blockFormat) over(base blockFormat) blockFormat {
 
 type style struct {
 	id, basedOn string
-	run         runFormat
+	run         look.Layer
 	block       blockFormat
 }
 
@@ -64,7 +35,7 @@ type styles struct {
 	byID map[string]*style
 	// normal is the style of a paragraph that names none.
 	normal   *style
-	defaults runFormat
+	defaults look.Layer
 }
 
 // maxInheritance bounds a chain of styles, which may be a cycle.
@@ -112,7 +83,7 @@ func (t *styles) readStyle(s *xmlscan.Scanner) {
 func (st *style) applyName(name string, inline bool) {
 	named := role.Named(name)
 	if st.block.role = cmp.Or(named, st.block.role); inline && named == role.Code {
-		st.run.put(flag(doc.Code), true)
+		st.run.Put(look.Flag(doc.Code), true)
 	}
 }
 
@@ -129,57 +100,53 @@ func (t *styles) get(id []byte) *style {
 		if base == nil {
 			break
 		}
-		st.run, st.block, st.basedOn = st.run.over(base.run), st.block.over(base.block), base.basedOn
+		st.run, st.block, st.basedOn = st.run.Over(base.run), st.block.over(base.block), base.basedOn
 	}
 	st.basedOn = ""
 	return st
 }
 
 // readRun reads an rPr element, over the character style that it names.
-func (t *styles) readRun(s *xmlscan.Scanner) runFormat {
-	var f, named runFormat
+func (t *styles) readRun(s *xmlscan.Scanner) look.Layer {
+	var f, named look.Layer
 	for depth := s.Depth(); s.Child(depth); {
 		switch value := s.Attr("val"); string(s.Name()) {
 		case "rStyle":
 			named = t.get(value).run
 		case "b":
-			f.put(flag(doc.Bold), !opc.False(value))
+			f.Put(look.Flag(doc.Bold), !opc.False(value))
 		case "i":
-			f.put(flag(doc.Italic), !opc.False(value))
+			f.Put(look.Flag(doc.Italic), !opc.False(value))
 		case "strike", "dstrike":
-			f.put(flag(doc.Strike), !opc.False(value) || f.on&flag(doc.Strike) != 0)
+			f.Put(look.Flag(doc.Strike), !opc.False(value) || f.On&look.Flag(doc.Strike) != 0)
 		case "vertAlign":
-			f.put(flag(doc.Superscript), string(value) == "superscript")
-			f.put(flag(doc.Subscript), string(value) == "subscript")
+			f.Put(look.Flag(doc.Superscript), string(value) == "superscript")
+			f.Put(look.Flag(doc.Subscript), string(value) == "subscript")
 		case "vanish":
-			f.put(vanished, !opc.False(value))
+			f.Put(look.Vanished, !opc.False(value))
 		case "sz":
 			size := s.Int("val", 0)
-			f.put(tiny, size > 0 && size <= 2)
+			f.Put(look.Tiny, size > 0 && size <= 2)
 		case "color":
-			f.put(white, isWhite(value))
+			f.Put(look.White, look.IsWhite(value))
 		case "shd":
-			f.put(shaded, isShaded(s))
+			f.Put(look.Shaded, isShaded(s))
 		case "highlight":
-			f.put(highlighted, string(value) != "none" && string(value) != "white")
+			f.Put(look.Highlighted, string(value) != "none" && string(value) != "white")
 		case "rFonts":
 			if name := s.Attr("ascii"); name != nil {
-				font := symbol.Named(string(name))
-				f.put(symbolFont, font == symbol.Symbol)
-				f.put(wingdingsFont, font == symbol.Wingdings)
+				f.PutFont(string(name))
 			}
 		case "del", "moveFrom":
-			f.put(removed, true)
+			f.Put(look.Removed, true)
 		}
 	}
-	return f.over(named)
+	return f.Over(named)
 }
-
-func isWhite(color []byte) bool { return len(color) == 6 && bytes.EqualFold(color, []byte("FFFFFF")) }
 
 func isShaded(s *xmlscan.Scanner) bool {
 	fill, pattern := s.Attr("fill"), s.Attr("val")
-	return len(fill) > 0 && string(fill) != "auto" && !isWhite(fill) ||
+	return len(fill) > 0 && string(fill) != "auto" && !look.IsWhite(fill) ||
 		len(pattern) > 0 && string(pattern) != "clear" && string(pattern) != "nil"
 }
 
@@ -189,7 +156,7 @@ type properties struct {
 	// style may be nil.
 	style *style
 	// mark is the format of the paragraph's end.
-	mark runFormat
+	mark look.Layer
 	// section is the sectPr element of a paragraph that ends a section.
 	section []byte
 }

@@ -1,4 +1,4 @@
-// Package field reads the instructions of Word's fields, which DOCX, DOC and RTF spell alike.
+// Package field reads the instructions of Word's fields, which DOCX and RTF spell alike.
 package field
 
 import "strings"

@@ -9,6 +9,9 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/ole"
 	"github.com/cordon/cordon/tools/internal/unzip"
+	"github.com/cordon/cordon/tools/office/internal/odf"
+	"github.com/cordon/cordon/tools/office/internal/rtf"
+	"github.com/cordon/cordon/tools/office/internal/xls"
 )
 
 // headSize is how much of a file tells its container.
@@ -42,9 +45,19 @@ func (f *file) convert() (format string, err error) {
 	n, _ := f.ReadAt(head, 0) // The only error is a short read.
 	switch head = head[:n]; {
 	case unzip.HasSignature(head):
-		return f.convertZIP(f, f.Size())
+		return f.convertZIP()
 	case bytes.HasPrefix(head, []byte(ole.Signature[:4])):
 		return f.convertOLE()
+	case xls.IsBare(head):
+		return "xls", xls.Convert(f.w, f.Bytes(), f.Select)
+	case rtf.Matches(head):
+		properties, err := rtf.Convert(f.w, f.Bytes())
+		for name, value := range properties {
+			f.w.SetProperty(name, value)
+		}
+		return "rtf", err
+	case bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte("<")):
+		return odf.ConvertFlat(f.w, f, f.Size(), f.Select)
 	}
 	return "", errUnrecognized()
 }

@@ -1,17 +1,32 @@
 package formats
 
 import (
+	"cmp"
+
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/tools/internal/ole"
+	"github.com/cordon/cordon/tools/office/internal/msg"
+	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/summary"
+	"github.com/cordon/cordon/tools/office/internal/xls"
 )
 
 func (f *file) convertOLE() (format string, err error) {
 	root, err := ole.Open(f, f.Size())
-	switch {
+	switch book := cmp.Or(root.Child("Workbook"), root.Child("Book")); {
 	case err != nil:
 		return "", err
 	case root.Child("EncryptedPackage") != nil:
-		return "", sdk.Unsupported("the file is protected by a password; save a copy without one")
+		return "", opc.ErrPassword
+	case book != nil:
+		stream, err := book.Bytes()
+		if err != nil {
+			return "", err
+		}
+		summary.Describe(f.w, root)
+		return "xls", xls.Convert(f.w, stream, f.Select)
+	case msg.Matches(root):
+		return "msg", msg.Convert(f.w, root)
 	case root.Child("WordDocument") != nil:
 		return "", sdk.Unsupported("the file is a Word 97-2003 document (.doc); save it as DOCX, RTF or PDF")
 	case root.Child("PowerPoint Document") != nil:

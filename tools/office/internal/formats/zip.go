@@ -1,24 +1,27 @@
 package formats
 
 import (
-	"io"
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/tools/internal/unzip"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/docx"
+	"github.com/cordon/cordon/tools/office/internal/odf"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/pptx"
 	"github.com/cordon/cordon/tools/office/internal/xlsx"
 )
 
-func (f *file) convertZIP(src io.ReaderAt, size int64) (format string, err error) {
-	archive, err := unzip.Open(src, size)
+func (f *file) convertZIP() (format string, err error) {
+	archive, err := unzip.Open(f, f.Size())
 	if err != nil {
 		return "", err
 	}
 	pkg := opc.New(f.call, archive)
+	if odf.Matches(pkg) {
+		return odf.Convert(f.w, pkg, f.Select)
+	}
 	root := pkg.Part("")
 	main := root.Related("officeDocument")
 	for _, usual := range [...]string{"word/document.xml", "xl/workbook.xml", "ppt/presentation.xml"} {

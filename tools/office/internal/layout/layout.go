@@ -12,6 +12,11 @@ const maxCut = 256
 // Box is a shape's place, in any unit, with Y growing downwards.
 type Box struct{ X, Y, Width, Height int }
 
+// Outside reports whether the box lies wholly off a page. No box is off a page of unknown size.
+func (b Box) Outside(width, height int) bool {
+	return width > 0 && height > 0 && (b.X > width || b.Y > height || b.X+b.Width < 0 || b.Y+b.Height < 0)
+}
+
 // Sort orders items by cutting the page along its widest gap, again and again, so that a column is
 // read to its end before the next. Items with the same box keep their order.
 func Sort[T any](items []T, box func(T) Box) {

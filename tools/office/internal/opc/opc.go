@@ -13,6 +13,9 @@ import (
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 )
 
+// ErrPassword refuses a document that is encrypted.
+var ErrPassword = sdk.Unsupported("the file is protected by a password; save a copy without one")
+
 // Package is an open document. The first error that ends the conversion stays in it, and makes
 // later reads do nothing, so callers check Err once.
 type Package struct {

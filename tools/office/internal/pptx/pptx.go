@@ -60,7 +60,7 @@ func (p *presentation) writeSlide(number int, slide *page) {
 		switch {
 		case shape.Role == "sldNum":
 			return true
-		case p.offSlide(shape) && !shape.Blank() && p.w.OmitHidden("shapes off the slide"):
+		case !shape.Rotated && shape.Box.Outside(p.width, p.height) && !shape.Blank() && p.w.OmitHidden("shapes off the slide"):
 			return true
 		case isTitle(shape.Role) && title == "" && !shape.Hidden:
 			title = slide.Plain(&shape.Text)
@@ -76,12 +76,6 @@ func (p *presentation) writeSlide(number int, slide *page) {
 			p.pkg.ReadOptional(link.Part, func(s *xmlscan.Scanner) { p.writeComments(s, slide) })
 		}
 	}
-}
-
-func (p *presentation) offSlide(shape *drawingml.Shape) bool {
-	b := shape.Box
-	return p.width > 0 && p.height > 0 && !shape.Rotated &&
-		(b.X > p.width || b.Y > p.height || b.X+b.Width < 0 || b.Y+b.Height < 0)
 }
 
 func (p *presentation) writeNotes(name string) {
@@ -113,28 +107,19 @@ func (p *presentation) writeComments(s *xmlscan.Scanner, slide *page) {
 			})
 		}
 	}
-	type comment struct{ author, text string }
-	var all []comment
+	var all []role.Comment
 	// A comment's replies come before its own text, so the open one is kept by depth.
 	open := map[int]int{}
 	for s.Descendant(1) {
 		switch i, within := open[s.Depth()-1]; {
 		case s.Is("cm") || s.Is("reply"):
-			open[s.Depth()], all = len(all), append(all, comment{author: p.authors[string(s.Attr("authorId"))]})
+			open[s.Depth()], all = len(all), append(all, role.Comment{Author: p.authors[string(s.Attr("authorId"))]})
 		case within && s.Is("text"):
-			all[i].text = string(s.AppendText(nil))
+			all[i].Text = string(s.AppendText(nil))
 		case within && s.Is("txBody"):
 			text := slide.ReadText(s)
-			all[i].text = slide.Plain(&text)
+			all[i].Text = slide.Plain(&text)
 		}
 	}
-	if len(all) > 0 {
-		role.Caption(p.w, "Comments:")
-	}
-	for _, c := range all {
-		if p.w.ListItem(0, ""); c.author != "" {
-			p.w.Text(c.author + ": ")
-		}
-		p.w.Text(c.text)
-	}
+	role.Comments(p.w, all)
 }

@@ -109,3 +109,19 @@ func Caption(w *doc.Writer, text string) {
 	w.Text(text)
 	w.SetStyle(0)
 }
+
+// Comment is a remark on a slide. The author may be empty.
+type Comment struct{ Author, Text string }
+
+// Comments writes a slide's comments, if it has any, as a list under a caption.
+func Comments(w *doc.Writer, all []Comment) {
+	if len(all) > 0 {
+		Caption(w, "Comments:")
+	}
+	for _, c := range all {
+		if w.ListItem(0, ""); c.Author != "" {
+			w.Text(c.Author + ": ")
+		}
+		w.Text(c.Text)
+	}
+}

@@ -1,10 +1,9 @@
-// Package summary reads the title, the author and the page count of a legacy Office file (MS-OLEPS).
+// Package summary reads the title and the author of a legacy Office file (MS-OLEPS).
 package summary
 
 import (
 	"cmp"
 	"encoding/binary"
-	"strconv"
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
@@ -14,15 +13,15 @@ import (
 )
 
 const (
-	idCodePage, idTitle, idAuthor, idPages = 1, 2, 4, 14
-	typeBytes, typeUTF16                   = 0x1E, 0x1F
-	maxProperties                          = 256
+	idCodePage, idTitle, idAuthor = 1, 2, 4
+	typeBytes, typeUTF16          = 0x1E, 0x1F
+	maxProperties                 = 256
 )
 
 var le = binary.LittleEndian
 
 // Describe sets the properties that the file has. Damage to them is no loss of content, and is ignored.
-func Describe(w *doc.Writer, root *ole.Entry, withPages bool) {
+func Describe(w *doc.Writer, root *ole.Entry) {
 	data, _ := root.Child("\x05SummaryInformation").Bytes()
 	if len(data) < 48 || int(le.Uint32(data[44:])) > len(data)-8 {
 		return
@@ -49,7 +48,4 @@ func Describe(w *doc.Writer, root *ole.Entry, withPages bool) {
 	}
 	w.SetProperty(wire.PropertyTitle, text(values[idTitle]))
 	w.SetProperty(wire.PropertyAuthor, text(values[idAuthor]))
-	if v := values[idPages]; withPages && v != nil && le.Uint32(v[4:]) > 0 {
-		w.SetProperty(wire.PropertyPages, strconv.Itoa(int(le.Uint32(v[4:]))))
-	}
 }

@@ -84,12 +84,8 @@ func (b *workbook) addValue(row, column int, kind byte, value []byte, format *nu
 			return
 		}
 	case shared:
-		i := index(value)
-		if i >= len(b.ends)-1 {
-			b.w.Omit("cells whose text is missing from the file")
-			return
-		}
-		value = b.strings[b.ends[i]:b.ends[i+1]]
+		b.grid.Shared(row, column, &b.strings, index(value), format)
+		return
 	case boolean:
 		if opc.True(value) {
 			value = []byte("TRUE")

@@ -21,9 +21,7 @@ type workbook struct {
 	part *opc.Part
 	grid *grid.Sheet
 
-	// The shared strings lie end to end: string i is strings[ends[i]:ends[i+1]].
-	strings []byte
-	ends    []uint32
+	strings grid.Strings
 	// formats holds the number format of each cell style.
 	formats []*numfmt.Format
 	people  map[string]string
@@ -41,7 +39,7 @@ type sheetEntry struct {
 // Convert writes the selected sheets of the workbook in part, at whose root element s stands.
 // Errors go to s and pkg.
 func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner, selection string) {
-	b := &workbook{w: w, pkg: pkg, part: part, grid: grid.New(w), ends: []uint32{0}}
+	b := &workbook{w: w, pkg: pkg, part: part, grid: grid.New(w)}
 	var names []string
 	var sheets []sheetEntry
 	for s.Child(1) {
@@ -76,8 +74,7 @@ func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner
 
 func (b *workbook) readStrings(s *xmlscan.Scanner) {
 	for s.Child(1) {
-		b.strings = appendString(b.strings, s)
-		b.ends = append(b.ends, uint32(len(b.strings)))
+		b.strings.Add(appendString(b.strings.Text, s))
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/charset"
+	"github.com/cordon/cordon/tools/internal/envelope"
 	"github.com/cordon/cordon/tools/text/internal/source"
 	"github.com/cordon/cordon/tools/text/internal/webpage"
 )
@@ -109,7 +110,7 @@ func (m *message) write(text []byte) error {
 	for _, name := range shownFields[:len(shownFields)-1] {
 		for _, f := range top.header {
 			if f.value != "" && strings.EqualFold(f.name, name) {
-				m.field(name, decodeWords(f.value, fallback))
+				envelope.Field(m.Out, name, decodeWords(f.value, fallback))
 			}
 		}
 	}
@@ -119,8 +120,7 @@ func (m *message) write(text []byte) error {
 	}
 	for i, p := range m.attachments {
 		name := cmp.Or(p.name, "part-"+strconv.Itoa(i+1)+extension(p.kind))
-		m.Out.Heading(m.level + 1)
-		m.Out.Text("Attachment: " + name)
+		envelope.Attachment(m.Out, m.level+1, name)
 		content := p.content()
 		if encoding := charset.Named(p.parameters["charset"]); encoding != nil && strings.HasPrefix(p.kind, "text/") {
 			content = charset.Resolve(encoding, content).Decode(content) // The label does not travel with the file.
@@ -128,26 +128,6 @@ func (m *message) write(text []byte) error {
 		m.Out.Attach(name, content)
 	}
 	return nil
-}
-
-// field writes a header's line. An address in angle brackets is a link, which keeps the brackets.
-func (m *message) field(name, value string) {
-	value = strings.Join(strings.Fields(value), " ")
-	m.Out.Text(name + ": ")
-	for {
-		before, rest, _ := strings.Cut(value, "<")
-		address, after, closed := strings.Cut(rest, ">")
-		if !closed || !strings.Contains(address, "@") {
-			break
-		}
-		m.Out.Text(before)
-		m.Out.SetLink("mailto:" + address)
-		m.Out.Text(address)
-		m.Out.SetLink("")
-		value = after
-	}
-	m.Out.Text(value)
-	m.Out.LineBreak()
 }
 
 func extension(kind string) string {
@@ -168,7 +148,7 @@ func extension(kind string) string {
 func (m *message) body(p *part) error {
 	switch {
 	case p.kind == "multipart/encrypted" || strings.HasSuffix(p.kind, "pkcs7-mime"):
-		m.Call.Warn("the mail's content is sealed with S/MIME or PGP, and is left out; save it from a mail program that can open it")
+		m.Call.Warn(envelope.Sealed)
 	case strings.HasSuffix(p.kind, "-signature"):
 		m.Out.Omit("digital signatures")
 	case p.kind == "multipart/alternative":

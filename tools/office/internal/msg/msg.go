@@ -1,0 +1,146 @@
+// Package msg converts Outlook's messages (MS-OXMSG), to the same Markdown as Internet mail.
+package msg
+
+import (
+	"bytes"
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools/internal/charset"
+	"github.com/cordon/cordon/tools/internal/envelope"
+	"github.com/cordon/cordon/tools/internal/ole"
+	"github.com/cordon/cordon/tools/office/internal/rtf"
+)
+
+// MaxDepth bounds the nesting of messages within messages.
+const MaxDepth = 50
+
+type converter struct {
+	w   *doc.Writer
+	err error
+}
+
+// Matches reports whether a compound file is a message.
+func Matches(root *ole.Entry) bool {
+	return slices.ContainsFunc(root.Children, func(e *ole.Entry) bool { return e.Name == propertiesStream || strings.HasPrefix(e.Name, valuePrefix) })
+}
+
+// Convert writes a message.
+func Convert(w *doc.Writer, root *ole.Entry) error {
+	c := &converter{w: w}
+	c.writeMessage(root, c.readProperties(root, topHead, nil), 1)
+	return c.err
+}
+
+// storages returns the recipients or the attachments of a message, in order.
+func storages(message *ole.Entry, prefix string) []*ole.Entry {
+	found := slices.DeleteFunc(slices.Clone(message.Children), func(e *ole.Entry) bool { return !strings.HasPrefix(e.Name, prefix) })
+	slices.SortFunc(found, func(a, b *ole.Entry) int { return strings.Compare(a.Name, b.Name) })
+	return found
+}
+
+func (c *converter) writeMessage(storage *ole.Entry, p *properties, depth int) {
+	title := p.text(subject)
+	sender := p.mailbox(senderName, senderSMTPAddress, senderEmailAddress)
+	from := cmp.Or(p.mailbox(sentRepresentingName, sentRepresentingSMTPAddress, sentRepresentingEmailAddress), sender)
+	if strings.HasPrefix(sender, from) {
+		from = sender
+	}
+	if depth == 1 {
+		c.w.SetProperty(wire.PropertyTitle, title)
+		c.w.SetProperty(wire.PropertyAuthor, from)
+	}
+	c.w.Heading(1)
+	c.w.Text(title)
+	c.w.Paragraph()
+	if envelope.Field(c.w, "From", from); !strings.HasPrefix(from, sender) {
+		envelope.Field(c.w, "Sender", sender)
+	}
+	envelope.Field(c.w, "Reply-To", p.text(replyRecipientNames))
+	c.writeRecipients(storage, p)
+	envelope.Field(c.w, "Date", cmp.Or(p.time(clientSubmitTime), p.time(messageDeliveryTime)))
+	c.writeItem(p)
+	c.w.Paragraph()
+	c.writeBody(p)
+	for i, attachment := range storages(storage, "__attach_version1.0_") {
+		c.writeAttachment(c.readProperties(attachment, childHead, p.encoding), i+1, depth)
+	}
+}
+
+func (c *converter) writeRecipients(storage *ole.Entry, p *properties) {
+	var byType [4][]string
+	for _, entry := range storages(storage, "__recip_version1.0_") {
+		recipient := c.readProperties(entry, childHead, p.encoding)
+		kind := recipient.number(recipientType) & 3
+		byType[kind] = append(byType[kind], recipient.mailbox(displayName, smtpAddress, emailAddress))
+	}
+	for i, name := range [...]string{"To", "Cc", "Bcc"} {
+		envelope.Field(c.w, name, cmp.Or(strings.Join(byType[i+1], ", "), p.text([...]uint32{displayTo, displayCc, displayBcc}[i])))
+	}
+}
+
+// writeItem writes what an appointment has beyond a mail, and warns of what is not read.
+func (c *converter) writeItem(p *properties) {
+	switch class := strings.ToLower(p.text(messageClass)); {
+	case strings.HasPrefix(class, "ipm.appointment"), strings.HasPrefix(class, "ipm.schedule"):
+		envelope.Field(c.w, "Start", p.time(startDate))
+		envelope.Field(c.w, "End", p.time(endDate))
+		fallthrough
+	case strings.HasPrefix(class, "ipm.contact"), strings.HasPrefix(class, "ipm.task"), strings.HasPrefix(class, "ipm.distlist"):
+		c.w.Warn("left out the further fields of an Outlook appointment, contact or task")
+	}
+}
+
+// writeBody writes the form that Outlook shows, which is HTML or RTF if there is any.
+func (c *converter) writeBody(p *properties) {
+	html := c.read(p.value(htmlBody, typeBinary))
+	if declared := charset.CodePage(p.number(internetCodepage)); len(html) == 0 {
+		html = []byte(p.text(htmlBody))
+	} else if declared != nil {
+		html = charset.Resolve(declared, html).Decode(html)
+	}
+	if html = bytes.TrimRight(html, "\x00"); len(bytes.TrimSpace(html)) > 0 {
+		c.w.Attach("body.html", html)
+		return
+	}
+	plain, rich := p.text(plainBody), decompress(c.read(p.value(rtfCompressed, typeBinary)))
+	if rtf.Matches(rich) && (plain == "" || !bytes.Contains(rich[:min(len(rich), 256)], []byte(`\fromtext`))) {
+		_, err := rtf.Convert(c.w, rich)
+		if err == nil {
+			return
+		}
+		c.w.Warn("the formatted body is left out: " + err.Error())
+	}
+	c.w.PlainText([]byte(plain))
+}
+
+func (c *converter) writeAttachment(p *properties, number, depth int) {
+	const shownInBody = 4
+	name := cmp.Or(p.text(attachLongFilename), p.text(attachFilename), p.text(displayName), "part-"+strconv.Itoa(number))
+	object, data, kind := p.value(attachData, typeObject), c.read(p.value(attachData, typeBinary)), p.text(attachMimeTag)
+	switch {
+	case object != nil && !Matches(object):
+		c.w.Omit("embedded objects")
+	case object != nil && depth == MaxDepth:
+		c.w.Warn(name + " is left out: it is nested more than " + strconv.Itoa(MaxDepth) + " deep, the fixed limit")
+	case object != nil:
+		envelope.Attachment(c.w, 2, name)
+		c.writeMessage(object, c.readProperties(object, embeddedHead, p.encoding), depth+1)
+	case p.value(attachData, typeBinary) == nil:
+		c.w.Omit("linked files")
+	case p.number(attachFlags)&shownInBody != 0 && p.text(attachContentID) != "":
+		c.w.Omit("pictures and styles within the body")
+	case strings.HasSuffix(kind, "pkcs7-mime"):
+		c.w.Warn(envelope.Sealed)
+	case kind == "multipart/signed": // It is the whole body, as MIME.
+		c.w.Attach("signed.eml", data)
+	default:
+		if envelope.Attachment(c.w, 2, name); len(data) > 0 {
+			c.w.Attach(name, data)
+		}
+	}
+}

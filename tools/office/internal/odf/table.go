@@ -1,0 +1,85 @@
+package odf
+
+import (
+	"bytes"
+
+	"github.com/cordon/cordon/guest/sdk"
+	"github.com/cordon/cordon/tools/internal/xmlscan"
+)
+
+// Outside a spreadsheet, a row or a cell repeats at most maxRepeat times, and all repeats together
+// stand for at most maxRepeated bytes of XML.
+const maxRepeat, maxRepeated = 1024, 16 << 20
+
+var errRepeats = sdk.LimitExceeded("a table repeats its cells more than %d times or to more than %d MiB, the fixed limits; simplify it",
+	maxRepeat, maxRepeated>>20)
+
+// eachRow calls visit at each row, column and layer of shapes of the open table, however they are grouped.
+func eachRow(s *xmlscan.Scanner, visit func()) {
+	for depth := s.Depth(); s.Child(depth); {
+		switch string(s.Name()) {
+		case "table-row", "table-column", "shapes":
+			visit()
+		case "table-rows", "table-header-rows", "table-row-group", "table-columns", "table-header-columns", "table-column-group":
+			eachRow(s, visit)
+		}
+	}
+}
+
+// writeTable writes a table in a text, on a slide or in a chart.
+func (c *converter) writeTable(s *xmlscan.Scanner) {
+	c.wrapper.Close()
+	c.w.BeginTable(0)
+	c.tables++
+	eachRow(s, func() {
+		if s.Is("table-row") {
+			c.repeat(s, s.Int("number-rows-repeated", 1), c.writeRow)
+		}
+	})
+	c.tables--
+	c.w.EndTable()
+}
+
+func (c *converter) writeRow(s *xmlscan.Scanner) {
+	c.w.Row()
+	for depth := s.Depth(); s.Child(depth); {
+		if s.Is("table-cell") || s.Is("covered-table-cell") {
+			c.repeat(s, s.Int("number-columns-repeated", 1), c.writeCell)
+		}
+	}
+}
+
+// writeCell writes one position. The file has an element for each, also under a merged cell.
+func (c *converter) writeCell(s *xmlscan.Scanner) {
+	if c.w.Cell(1, 1); s.Is("table-cell") {
+		c.story(s)
+	} else if element := s.Capture(); hasText(s, element) && !c.w.OmitHidden("cells under a merged cell") {
+		s.Replay(element, c.story)
+	}
+}
+
+// repeat writes the element that has just started so many times. Repeats within repeats multiply,
+// so they share one allowance.
+func (c *converter) repeat(s *xmlscan.Scanner, times int, write func(*xmlscan.Scanner)) {
+	if times <= 1 {
+		write(s)
+		return
+	}
+	element := s.Capture()
+	for range min(times, maxRepeat) {
+		if c.repeated += len(element); c.repeated > maxRepeated {
+			s.Fail(errRepeats)
+			return
+		}
+		s.Replay(element, write)
+	}
+	if times > maxRepeat && hasText(s, element) {
+		s.Fail(errRepeats)
+	}
+}
+
+// hasText reports whether a captured element has any.
+func hasText(s *xmlscan.Scanner, element []byte) (found bool) {
+	s.Replay(element, func(s *xmlscan.Scanner) { found = len(bytes.TrimSpace(s.AppendText(nil))) > 0 })
+	return found
+}

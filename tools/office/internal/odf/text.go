@@ -1,0 +1,260 @@
+package odf
+
+import (
+	"bytes"
+	"cmp"
+
+	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/role"
+)
+
+// maxSpaces bounds the spaces that one element stands for.
+const maxSpaces = 256
+
+// paragraph is the open paragraph. Its block begins with its first visible content, so that one
+// that is empty or hidden leaves no bullet behind.
+type paragraph struct {
+	role   role.Role
+	marker string
+	listed bool
+	begun  bool
+	// spaced is set where white space in the XML adds nothing.
+	spaced bool
+	// vanished is set once a field has hidden the paragraph.
+	vanished bool
+	// plain, when set, takes the text in place of the writer.
+	plain *plainText
+}
+
+// plainText gathers text that is a value, such as a cell's or a title's.
+type plainText struct {
+	text []byte
+	link string
+}
+
+// story writes the blocks of the body, a cell, a text box, a note, a header or a footer.
+func (c *converter) story(s *xmlscan.Scanner) {
+	outer := c.lists.open
+	c.lists.open = list{}
+	c.blocks(s)
+	c.wrapper.Close()
+	c.lists.open = outer
+}
+
+func (c *converter) blocks(s *xmlscan.Scanner) {
+	for depth := s.Depth(); s.Child(depth); {
+		c.block(s)
+	}
+}
+
+func (c *converter) block(s *xmlscan.Scanner) {
+	switch string(s.Name()) {
+	case "p", "h":
+		c.writeParagraph(s)
+	case "list", "numbered-paragraph":
+		c.list(s)
+	case "table":
+		c.writeTable(s)
+	case "section":
+		if string(s.Attr("display")) != "none" && string(s.Attr("is-hidden")) != "true" || !c.w.OmitHidden("hidden sections") {
+			c.blocks(s)
+		}
+	case "table-of-content", "illustration-index", "table-index", "object-index", "user-index", "alphabetical-index", "bibliography",
+		"index-body", "index-title", "region-left", "region-center", "region-right":
+		c.blocks(s)
+	case "tracked-changes": // It holds the deleted text, and the body reads as if all were accepted.
+		for depth := s.Depth(); s.Descendant(depth); {
+			if s.Is("deletion") {
+				c.w.Omit("tracked deletions")
+			}
+		}
+	case "forms":
+		if s.Child(s.Depth()) && s.Child(s.Depth()) {
+			c.w.Omit("form controls")
+		}
+	default:
+		if isShape(s) && !c.inObject { // A chart's cells hold notes of their source as shapes.
+			c.wrapper.Close()
+			c.styles.backdrop = true
+			c.writeShape(s)
+		}
+	}
+}
+
+func (c *converter) writeParagraph(s *xmlscan.Scanner) {
+	st, p := c.styles.get(paragraphStyle, s.Attr("style-name")), &c.paragraph
+	*p = paragraph{role: st.role, spaced: true}
+	if st.master != "" {
+		c.useMaster(st.master)
+	}
+	inList := c.lists.open.depth > 0
+	if st.run.On&look.Vanished == 0 {
+		p.marker, p.listed = c.number(st)
+	}
+	if s.Is("h") {
+		at := min(max(s.Int("outline-level", 1), 1), levels) - 1
+		if p.role = role.Outline(min(at, 8)); !inList && string(s.Attr("is-list-header")) != "true" {
+			p.marker, _ = c.lists.headings.next(c.styles.outline, at, s.Int("start-value", -1))
+		}
+	}
+	if c.tables > 0 || c.aside && p.role.IsHeading() {
+		p.role = role.Body
+	}
+	base := st.run
+	if p.role != 0 && p.role != role.Body || c.tables > 0 || c.aside {
+		base.On &^= look.Emphasis
+	}
+	if c.inlines(s, base, ""); !p.begun {
+		c.wrapper.Blank(p.role)
+	}
+	c.w.SetStyle(0)
+	c.w.SetLink("")
+	c.writeLater(s)
+}
+
+// writeLater writes the shapes that wait.
+func (c *converter) writeLater(s *xmlscan.Scanner) {
+	later := c.later
+	c.later = nil
+	for _, element := range later {
+		c.wrapper.Close()
+		s.Replay(element, c.writeShape)
+	}
+}
+
+func (c *converter) begin() {
+	p := &c.paragraph
+	if p.begun {
+		return
+	}
+	if p.begun = true; p.listed && !p.role.IsHeading() {
+		c.wrapper.Close()
+		c.w.BeginItem(p.marker)
+		c.lists.open.begun = true
+	} else if c.wrapper.Paragraph(p.role); p.marker != "" {
+		c.w.Text(p.marker + " ")
+	}
+}
+
+// appendPlain adds the paragraphs within the open element to a value, a line for each.
+func (c *converter) appendPlain(s *xmlscan.Scanner, into *plainText) {
+	for depth := s.Depth(); s.Descendant(depth); {
+		if s.Is("p") || s.Is("h") {
+			c.appendLine(s, into)
+		}
+	}
+}
+
+func (c *converter) appendLine(s *xmlscan.Scanner, into *plainText) {
+	outer := c.paragraph
+	if len(into.text) > 0 {
+		into.text = append(into.text, '\n')
+	}
+	c.paragraph = paragraph{spaced: true, begun: true, plain: into}
+	c.inlines(s, c.styles.get(paragraphStyle, s.Attr("style-name")).run, "")
+	c.paragraph = outer
+}
+
+func (c *converter) inlines(s *xmlscan.Scanner, run look.Layer, link string) {
+	for depth := s.Depth(); s.Depth() >= depth; {
+		switch s.Next() {
+		case xmlscan.EOF:
+			return
+		case xmlscan.Text:
+			c.text(c.collapse(s.Text()), run.On, link)
+		case xmlscan.Start:
+			if c.inline(s, run, link); s.Depth() > depth {
+				s.Skip()
+			}
+		}
+	}
+}
+
+func (c *converter) inline(s *xmlscan.Scanner, run look.Layer, link string) {
+	switch string(s.Name()) {
+	case "span":
+		c.inlines(s, c.styles.get(textStyle, s.Attr("style-name")).run.Over(run), link)
+	case "a":
+		if isShape(s) {
+			c.anchor(s, run.On, link)
+			return
+		}
+		if href := s.Attr("href"); len(href) > 0 && href[0] != '#' {
+			link = string(href)
+		}
+		c.inlines(s, run, link)
+	case "s":
+		c.space(bytes.Repeat([]byte(" "), min(max(s.Int("c", 1), 1), maxSpaces)), run.On, link)
+	case "tab":
+		c.space([]byte("\t"), run.On, link)
+	case "line-break":
+		c.space([]byte("\n"), run.On, link)
+	case "note", "annotation":
+		c.refer(s, run.On)
+	case "ruby-text":
+		c.text([]byte("("), run.On, link)
+		c.inlines(s, run, link)
+		c.text([]byte(")"), run.On, link)
+	case "hidden-text":
+		text := s.Attr("string-value")
+		if string(s.Attr("is-hidden")) == "true" {
+			run.On |= look.Vanished
+		}
+		c.text(text, run.On, link)
+	case "hidden-paragraph":
+		c.paragraph.vanished = string(s.Attr("is-hidden")) == "true"
+	case "script":
+		c.w.Omit("macros")
+	case "number", "event-listeners": // The first is a copy of the label that is worked out here.
+	default:
+		if isShape(s) {
+			c.anchor(s, run.On, link)
+		} else {
+			c.inlines(s, run, link)
+		}
+	}
+}
+
+// collapse leaves one space for each run of white space in the XML.
+func (c *converter) collapse(text []byte) []byte {
+	c.scratch = append(c.scratch[:0], text...)
+	out, n, spaced := c.scratch, 0, c.paragraph.spaced
+	for _, b := range text {
+		if b > ' ' || !spaced {
+			out[n] = max(b, ' ')
+			n++
+		}
+		spaced = b <= ' '
+	}
+	c.paragraph.spaced = spaced
+	return out[:n]
+}
+
+func (c *converter) space(text []byte, format look.Flag, link string) {
+	c.text(text, format, link)
+	c.paragraph.spaced = false
+}
+
+func (c *converter) text(text []byte, format look.Flag, link string) {
+	p := &c.paragraph
+	if p.vanished {
+		format |= look.Vanished
+	}
+	if format&look.Suspect != 0 || !p.begun {
+		onWhite := c.format == "odt" && !c.styles.backdrop && !c.aside && c.tables+c.grounds == 0
+		blank, reason := len(bytes.TrimSpace(text)) == 0, format.Concealment(onWhite)
+		if blank && !p.begun && p.role != role.Code || !blank && reason != "" && c.w.OmitHidden(reason) {
+			return
+		}
+		c.begin()
+	}
+	if text = format.Shown(text); p.plain != nil {
+		p.plain.text, p.plain.link = append(p.plain.text, text...), cmp.Or(p.plain.link, link)
+		return
+	}
+	c.w.SetStyle(doc.Style(format))
+	c.w.SetLink(link)
+	c.wrapper.Text(text)
+}

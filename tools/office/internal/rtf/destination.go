@@ -1,0 +1,155 @@
+package rtf
+
+import (
+	"bytes"
+	"cmp"
+	"strings"
+
+	"github.com/cordon/cordon/tools/office/internal/field"
+	"github.com/cordon/cordon/tools/office/internal/look"
+)
+
+// destination reads the rest of a group whose text does not simply go on, if the current control
+// word starts one. It reports whether it did.
+func (r *reader) destination(f *format) bool {
+	// A star says to skip the group unless its first word is known.
+	optional := string(r.value) == "*"
+	if start := r.pos; optional && r.next() != controlWord {
+		r.pos = start
+		return false
+	}
+	switch string(r.value) {
+	case "fonttbl":
+		r.readFonts()
+	case "colortbl":
+		r.readColours()
+	case "stylesheet":
+		r.readStyles()
+	case "info":
+		r.readInfo(f)
+	case "listtext", "pntext":
+		label := r.plain(f)
+		r.story.open.label = &label
+	case "fldinst":
+		r.instruction = []byte(r.plain(f))
+	case "fldrslt":
+		r.readResult(*f)
+	case "footnote", "annotation":
+		r.readNote(f)
+	case "atnauthor":
+		r.author = r.plain(f)
+	case "header", "headerl", "headerr", "headerf", "footer", "footerl", "footerr", "footerf":
+		caption, pages := strings.ToUpper(string(r.value[:1]))+string(r.value[1:len("header")]), r.value[len(r.value)-1]
+		r.margins = append(r.margins, margin{caption, pages, r.substory(f)})
+	case "pict":
+		r.story.add(f, r.readShape(f, true))
+	case "shp", "shpgrp", "do":
+		r.backdrop = true
+		r.story.add(f, r.readShape(f, false))
+	case "object":
+		r.w.Omit("embedded objects")
+		r.skipGroup()
+	case "nesttableprops":
+		f.depth = max(f.depth, 2)
+		r.story.end(f.block, endsRow)
+		r.skipGroup()
+	case "moMath", "moMathPara":
+		r.readMath(f)
+	case "upr": // Its first group has the text in the code page, and the second in Unicode.
+		if r.next() == openGroup {
+			r.skipGroup()
+		}
+		return false
+	case "htmltag":
+		if f.onlyRTF = false; !r.wrapsHTML {
+			r.skipGroup()
+		}
+		return !r.wrapsHTML
+	case "background":
+		r.backdrop = true
+		r.skipGroup()
+	case "ud", "shppict", "cs", "field", "mmath":
+		return false
+	case "nonshppict", "nonesttables", "mmathPict", "listtable", "listoverridetable", "revtbl", "filetbl", "pn", "xe", "tc", "txe",
+		"ftnsep", "ftnsepc", "aftnsep", "aftnsepc", "template", "private":
+		r.skipGroup()
+	default:
+		if optional {
+			r.skipGroup()
+		}
+		return optional
+	}
+	return true
+}
+
+// substory reads the rest of the open group as a story of its own.
+func (r *reader) substory(f *format) *story {
+	outer, inner := r.story, new(story)
+	r.story = inner
+	r.group(format{font: f.font, skip: f.skip})
+	r.story = outer
+	return inner
+}
+
+// plain returns the text of the rest of the open group.
+func (r *reader) plain(f *format) string { return string(bytes.TrimSpace(r.substory(f).text)) }
+
+func (r *reader) readResult(f format) {
+	url, linksFile := field.Parse(r.instruction)
+	if r.instruction = nil; linksFile && !r.wrapsHTML {
+		r.w.Omit("linked files")
+	}
+	if url != "" {
+		f.link = &url
+	}
+	r.group(f)
+}
+
+func (r *reader) readNote(f *format) {
+	o, marked := new(object), *f
+	if string(r.value) == "annotation" {
+		o.kind, o.author, r.author = "comment-", r.author, ""
+		marked.run &^= look.Vanished // Word hides every comment's mark.
+	} else if bytes.HasPrefix(r.src[min(r.pos, len(r.src)):], []byte(`\ftnalt`)) {
+		o.kind = "endnote-"
+	}
+	o.note = r.substory(f)
+	r.story.add(&marked, o)
+}
+
+// readShape reads a picture, a shape or a group of them for its description and its text.
+func (r *reader) readShape(f *format, isPicture bool) *object {
+	o, name, hidden := &object{picture: isPicture}, "", false
+	r.children(func() bool {
+		switch string(r.value) {
+		case "sn":
+			name = r.plain(f)
+		case "sv":
+			switch name {
+			case "wzDescription", "gtextUNICODE":
+				o.description = cmp.Or(o.description, r.plain(f))
+			case "fHidden":
+				hidden = r.plain(f) == "1"
+			default:
+				o.picture = o.picture || name == "pib"
+				r.skipGroup()
+			}
+		case "shptxt", "dptxbxtext":
+			outer := r.story
+			o.box = cmp.Or(o.box, new(story))
+			r.story = o.box
+			r.group(format{font: f.font, skip: f.skip})
+			o.box.end(o.box.open.block, endsParagraph)
+			r.story = outer
+		case "shprslt": // It says the same for older readers.
+			r.skipGroup()
+		default:
+			return false
+		}
+		return true
+	})
+	if hidden && (o.box != nil || o.description != "") && r.w.OmitHidden("hidden shapes") {
+		return new(object)
+	}
+	return o
+}
