@@ -14,8 +14,11 @@ func setupCommand() *cli.Command {
 	return &cli.Command{
 		Name: "setup", Usage: "prepare the images, the kernel and the snapshot that the heavier tiers need",
 		Description: "It is safe to repeat or interrupt. A step that fails does not stop the others.",
-		Flags:       rootFlags(&cli.StringSliceFlag{Name: "tier", Usage: "prepare only this `TIER`"}),
-		Action:      withHost(setup),
+		Flags: rootFlags(
+			&cli.StringSliceFlag{Name: "tier", Usage: "prepare only this `TIER`"},
+			&cli.BoolFlag{Name: "refresh", Usage: "build the images again, to pick up moved tags and updated packages"},
+		),
+		Action: withHost(setup),
 	}
 }
 
@@ -32,6 +35,9 @@ func setup(c *cli.Context, h *host) error {
 		wanted = policy.Tiers()
 	}
 	isWanted := func(tier runtime.Tier) bool { return slices.Contains(wanted, tier) }
+	if c.Bool("refresh") {
+		h.images.Refresh()
+	}
 	failed := false
 	for _, step := range h.steps {
 		if !slices.ContainsFunc(step.tiers, isWanted) {

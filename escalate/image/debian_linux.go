@@ -114,7 +114,7 @@ func makeBase(ctx context.Context, host aptHost, base, ref string, report *repor
 }
 
 // findDebootstrap also looks where Debian puts it, which is not on an ordinary user's PATH.
-var findDebootstrap = func() string {
+func findDebootstrap() string {
 	for _, name := range []string{"debootstrap", "/usr/sbin/debootstrap"} {
 		if path, err := exec.LookPath(name); err == nil {
 			return path

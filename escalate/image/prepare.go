@@ -20,24 +20,6 @@ import (
 // progress, which may be nil. An interrupted build leaves the store as it was, and of two at once
 // the second waits for the first.
 func (s *Store) Prepare(ctx context.Context, name string, progress io.Writer) (*Image, error) {
-	return s.prepare(ctx, name, false, progress)
-}
-
-// Rebuild is [Store.Prepare] for an image that may be there already. It picks up a moved tag and
-// updated packages. Running sandboxes keep the old files.
-func (s *Store) Rebuild(ctx context.Context, name string, progress io.Writer) (*Image, error) {
-	return s.prepare(ctx, name, true, progress)
-}
-
-func (s *Store) prepareEmpty() (*Image, error) {
-	image, err := s.prepare(context.Background(), Empty, false, nil)
-	if err != nil {
-		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "%w: set XDG_DATA_HOME to a folder that Cordon can write to", err)
-	}
-	return image, nil
-}
-
-func (s *Store) prepare(ctx context.Context, name string, again bool, progress io.Writer) (*Image, error) {
 	if goruntime.GOOS != "linux" {
 		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "images are for the tiers that need Linux")
 	}
@@ -46,7 +28,7 @@ func (s *Store) prepare(ctx context.Context, name string, again bool, progress i
 		return nil, err
 	}
 	report := &reporter{name: name, out: progress}
-	if err := s.ensure(ctx, name, plan, again, report); err != nil {
+	if err := s.ensure(ctx, name, plan, report); err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()
 		}
@@ -55,7 +37,30 @@ func (s *Store) prepare(ctx context.Context, name string, again bool, progress i
 	return s.load(name)
 }
 
-func (s *Store) ensure(ctx context.Context, name string, plan recipe, again bool, report *reporter) error {
+// Refresh has [Store.Prepare] build again each image that is older than this moment, which picks up a
+// moved tag and updated packages. Running sandboxes keep the old files. Call it before any Prepare.
+func (s *Store) Refresh() {
+	s.stale = map[string]fs.FileInfo{}
+	records, _ := os.ReadDir(filepath.Join(s.dir, "names"))
+	for _, entry := range records {
+		s.stale[filepath.Join(s.dir, "names", entry.Name())], _ = entry.Info()
+	}
+}
+
+func (s *Store) outdated(name string) bool {
+	now, err := os.Stat(s.recordPath(name))
+	return err == nil && sameRecord(s.stale[s.recordPath(name)], now)
+}
+
+func (s *Store) prepareEmpty() (*Image, error) {
+	image, err := s.Prepare(context.Background(), Empty, nil)
+	if err != nil {
+		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "%w: set XDG_DATA_HOME to a folder that Cordon can write to", err)
+	}
+	return image, nil
+}
+
+func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *reporter) error {
 	// A build holds files that are setuid or writable by all, until seal has been over them.
 	for folder, mode := range map[string]fs.FileMode{"names": 0o755, "content": 0o755, "build": 0o700} {
 		if err := os.MkdirAll(s.dir, 0o755); err != nil {
@@ -74,7 +79,7 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, again bool
 	if err := removeTree(work); err != nil {
 		return err
 	}
-	if !again && s.current(name) {
+	if s.current(name) && !s.outdated(name) {
 		report.step("up to date")
 		return s.publish(ctx, nil)
 	}

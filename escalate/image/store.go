@@ -24,7 +24,7 @@ import (
 //	content/HEX/root       the folder; content/HEX appears by rename
 //	content/HEX/root.ext4  the disk
 //	content/HEX/in-use     share-locked by each process that has been handed the image
-//	build/NAME, NAME.lock  a build under way, or what an interrupted one left
+//	build/image-NAME       a build under way, or what an interrupted one left
 const formatVersion = "v1"
 
 // record ties a name to its content.
@@ -42,6 +42,8 @@ var digestPattern = regexp.MustCompile(`^sha256:[0-9a-f]{64}$`)
 type Store struct {
 	dir     string
 	sources map[string]Source
+	// stale holds the records that [Store.Refresh] found, by path.
+	stale map[string]fs.FileInfo
 
 	mu     sync.Mutex
 	loaded map[string]loadedImage
@@ -108,7 +110,7 @@ func (s *Store) load(name string) (*Image, error) {
 	}
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if known, ok := s.loaded[name]; ok && os.SameFile(known.record, info) && known.record.ModTime().Equal(info.ModTime()) {
+	if known, ok := s.loaded[name]; ok && sameRecord(known.record, info) {
 		return known.image, nil
 	}
 	rec, err := readRecord(s.recordPath(name))
@@ -126,6 +128,8 @@ func (s *Store) load(name string) (*Image, error) {
 	s.loaded[name] = loadedImage{image, info}
 	return image, nil
 }
+
+func sameRecord(a, b fs.FileInfo) bool { return os.SameFile(a, b) && a.ModTime().Equal(b.ModTime()) }
 
 // lease keeps the content from being pruned until Close. The caller holds s.mu.
 func (s *Store) lease(digest string) error {
