@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -66,12 +65,26 @@ func Validate(binary []byte) (kind Kind, err error) {
 	if kind, err = u.checkMain(nil); err != nil {
 		return "", err
 	}
-	ctx := context.Background()
-	engine := wazero.NewRuntimeWithConfig(ctx, engineConfig())
-	if _, err = engine.CompileModule(ctx, module.Encode()); err != nil {
+	// The rewrite takes out some parts that can be at fault, so the module is first checked as it came.
+	original, err := wasmbin.Decode(binary)
+	if err == nil {
+		original.Customs = nil
+		err = compiles(configured(wazero.NewRuntimeConfigInterpreter()), original)
+	}
+	if err == nil {
+		err = compiles(engineConfig(), module)
+	}
+	return kind, err
+}
+
+func compiles(config wazero.RuntimeConfig, module *wasmbin.Module) error {
+	ctx := compileContext()
+	engine := wazero.NewRuntimeWithConfig(ctx, config)
+	_, err := engine.CompileModule(ctx, module.Encode())
+	if err != nil {
 		err = malformed(err)
 	}
-	return kind, errors.Join(err, engine.Close(ctx))
+	return errors.Join(err, engine.Close(ctx))
 }
 
 // unsupported is the cause for refusing a module that is sound in itself.

@@ -24,8 +24,10 @@ import (
 // cacheFormat changes whenever the way that a unit is stored does.
 const cacheFormat = 1
 
-func engineConfig() wazero.RuntimeConfig {
-	return wazero.NewRuntimeConfig().WithDebugInfoEnabled(false).WithCoreFeatures(api.CoreFeaturesV2 |
+func engineConfig() wazero.RuntimeConfig { return configured(wazero.NewRuntimeConfig()) }
+
+func configured(engine wazero.RuntimeConfig) wazero.RuntimeConfig {
+	return engine.WithDebugInfoEnabled(false).WithCoreFeatures(api.CoreFeaturesV2 |
 		experimental.CoreFeaturesTailCall | experimental.CoreFeaturesExtendedConst | experimental.CoreFeaturesExceptionHandling)
 }
 

@@ -100,7 +100,7 @@ func Rewrite(m *bin.Module, options Options) (*Info, error) {
 		return nil, err
 	}
 	r := &rewriter{Options: options, module: m, references: map[uint32]uint32{}}
-	if err := r.survey.take(m); err != nil {
+	if err := r.take(m); err != nil {
 		return nil, err
 	}
 	info := &Info{HiddenState: r.changesState, Exceptions: r.exceptions || len(m.Tags) > 0}

@@ -88,7 +88,7 @@ const (
 	TableGrow             = prefixMisc | 15
 	TableSize             = prefixMisc | 16
 	TableFill             = prefixMisc | 17
-	V128Load              = prefixVector | 0x00
+	V128Load              = prefixVector
 	V128Store             = prefixVector | 0x0b
 	V128Const             = prefixVector | 0x0c
 	I8x16Shuffle          = prefixVector | 0x0d
