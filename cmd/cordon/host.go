@@ -68,7 +68,8 @@ func withHost(action func(*cli.Context, *host) error) cli.ActionFunc {
 	}
 }
 
-func openHost(c *cli.Context) (*host, error) {
+// openHost wires the parts, and then has each of adjust change what they have gathered.
+func openHost(c *cli.Context, adjust ...func(*host)) (*host, error) {
 	settings, err := config.Load(c.Path("config"))
 	if err != nil {
 		return nil, err
@@ -84,6 +85,9 @@ func openHost(c *cli.Context) (*host, error) {
 			h.close()
 			return nil, err
 		}
+	}
+	for _, change := range adjust {
+		change(h)
 	}
 	h.dispatcher = runtime.NewDispatcher(h.dispatch)
 	h.closers = append(h.closers, h.dispatcher.Close)

@@ -166,6 +166,9 @@ func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error {
 	return s.pool.Fill(ctx, k)
 }
 
+// Settle waits until the sandboxes of finished calls are gone.
+func (s *Sandbox) Settle() { s.pool.Settle() }
+
 // Close implements [runtime.Sandbox].
 func (s *Sandbox) Close() error {
 	s.pool.Close()

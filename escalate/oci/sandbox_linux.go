@@ -168,5 +168,8 @@ func (s *Sandbox) Warm(ctx context.Context) {
 	_ = s.Fill(ctx, &runtime.Call{Command: &runtime.Command{Image: image.Tools}})
 }
 
+// Settle waits until the sandboxes of finished calls are gone.
+func (s *Sandbox) Settle() { s.pool.Settle() }
+
 // Close implements [runtime.Sandbox]. The second tier to close also stops a private containerd.
 func (s *Sandbox) Close() error { return s.close() }

@@ -43,6 +43,7 @@ type Pool[K comparable, S any] struct {
 	ctx       context.Context
 	cancel    context.CancelFunc
 	teardowns chan struct{}
+	settling  sync.Mutex
 	work      sync.WaitGroup
 
 	mu      sync.Mutex
@@ -187,6 +188,18 @@ func (p *Pool[K, S]) discard(sandbox S) {
 		defer func() { <-p.teardowns }()
 		p.config.Destroy(sandbox)
 	})
+}
+
+// Settle waits for the teardowns under way.
+func (p *Pool[K, S]) Settle() {
+	p.settling.Lock()
+	defer p.settling.Unlock()
+	for range maxTeardowns {
+		p.teardowns <- struct{}{}
+	}
+	for range maxTeardowns {
+		<-p.teardowns
+	}
 }
 
 // Close stops the starts and the calls under way, destroys the idle sandboxes, and waits for every teardown.
