@@ -70,7 +70,8 @@ func (d *Dispatcher) Run(ctx context.Context, call *Call) (*Result, error) {
 	if call.ID == "" {
 		call.ID = NewID()
 	}
-	outcome := d.observe(ctx, call, d.options.Observers)
+	noteDispatch(ctx)
+	outcome := observe(ctx, call, d.options.Observers, d.execute)
 	return outcome.Result, outcome.Err
 }
 
@@ -92,15 +93,15 @@ func (d *Dispatcher) complete(call *Call) *Call {
 }
 
 // observe runs the call inside each of the observers, the first outermost.
-func (d *Dispatcher) observe(ctx context.Context, call *Call, observers []Observer) Outcome {
+func observe(ctx context.Context, call *Call, observers []Observer, run func(context.Context, *Call) Outcome) Outcome {
 	if len(observers) == 0 {
-		return d.execute(ctx, call)
+		return run(ctx, call)
 	}
 	ctx, end, err := observers[0].Begin(ctx, call)
 	if err != nil {
 		return Outcome{Report: Report{Origin: call.Origin()}, Err: AsError(err)}
 	}
-	outcome := d.observe(ctx, call, observers[1:])
+	outcome := observe(ctx, call, observers[1:], run)
 	end(outcome)
 	return outcome
 }

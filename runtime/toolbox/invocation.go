@@ -21,6 +21,8 @@ type invocation struct {
 	// opened counts the files opened so far, and read their bytes.
 	opened int
 	read   runtime.Size
+	// downloadID ties the calls that parse a download to its requests, in the audit log.
+	downloadID string
 }
 
 // maxInputFiles bounds the file arguments of one call.
@@ -33,7 +35,7 @@ func (in *invocation) limits(own runtime.Limits) runtime.Limits {
 
 // settle puts a call under the operator's settings and the request's.
 func (in *invocation) settle(call *runtime.Call) *runtime.Call {
-	call.Tool, call.Tier, call.Progress = in.tool.Name, in.Tier, in.Progress
+	call.ID, call.Tool, call.Tier, call.Progress = in.downloadID, in.tool.Name, in.Tier, in.Progress
 	call.Floor = max(call.Floor, in.tool.settings.Floor)
 	call.Limits = in.limits(call.Limits)
 	return call

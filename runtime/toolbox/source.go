@@ -117,6 +117,7 @@ func (in *invocation) download(ctx context.Context, limit runtime.Size) (runtime
 		return runtime.File{}, err
 	}
 	defer session.Close()
+	in.downloadID = call.ID
 	ctx, cancel := context.WithTimeout(ctx, call.Limits.Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, in.values.Text("url"), nil)

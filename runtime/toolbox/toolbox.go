@@ -152,13 +152,27 @@ func (t *Toolbox) Find(name string) (*Tool, error) {
 // Call runs a tool. Its error is a [*runtime.Error]. A program that was killed at a limit is a Reply
 // with an Error, since it has output too.
 func (t *Toolbox) Call(ctx context.Context, request Request) (*Reply, error) {
-	return guard(request.Tool, func() (*Reply, error) {
-		in, err := t.invoke(request, false)
-		if err != nil {
+	ctx, refuse := t.options.Dispatcher.Track(ctx)
+	var in *invocation
+	reply, err := guard(request.Tool, func() (_ *Reply, err error) {
+		if in, err = t.invoke(request, false); err != nil {
 			return nil, err
 		}
 		return in.tool.run(ctx, in)
 	})
+	if err == nil {
+		return reply, nil
+	}
+	// A name that is no tool's stays out of the log and the metrics' labels.
+	if tool, unknown := t.Find(request.Tool); unknown == nil {
+		call := &runtime.Call{ID: runtime.NewID(), Tool: tool.Name, Args: request.Args}
+		call.RunsCode = tool.Name == runCodeName || tool.declared != nil && tool.declared.RunsCode()
+		if in != nil && in.downloadID != "" {
+			call.ID = in.downloadID
+		}
+		refuse(call, err)
+	}
+	return nil, err
 }
 
 // Explanation is how a call would run, and with what authority.
