@@ -166,6 +166,18 @@ func TestPresetsAreReadOnly(t *testing.T) {
 	has(t, fmt.Sprint(session.Env()), "PIP_INDEX_URL="+api+"/mirror/pypi/simple/ ", "npm_config_registry="+api+"/npm/ ")
 }
 
+func TestAMirrorsPrivateAddressIsForPresetsAlone(t *testing.T) {
+	r := newRig(t, nil)
+	r.names["example.com"] = []string{"10.0.0.7"}
+	r.options.Registries = broker.Registries{NPM: api + "/npm", Addresses: []string{"10.0.0.0/24"}}
+	has(t, send(&http.Client{Transport: r.open(broker.Grant{Preset: "npm"})}, "GET", api+"/npm/a", ""), "200 OK")
+	var heard []string
+	session := r.open(everything())
+	session.OnRefusal(func(message string) { heard = append(heard, message) })
+	has(t, send(&http.Client{Transport: session}, "GET", api+"/npm/a", ""), "Cordon refused")
+	has(t, strings.Join(heard, "\n"), "10.0.0.7 is a private")
+}
+
 func TestPresetsDefaultToThePublicRegistries(t *testing.T) {
 	r := newRig(t, nil)
 	c := &http.Client{Transport: r.open(broker.Grant{Preset: "pypi"}, broker.Grant{Preset: "npm"})}
