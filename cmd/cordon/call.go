@@ -6,7 +6,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/server"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
@@ -53,13 +52,20 @@ func (h *host) request(c *cli.Context) (toolbox.Request, error) {
 		return toolbox.Request{}, usageError(c, "name one tool")
 	}
 	tier, err := chosenTier(c)
-	request := toolbox.Request{Tool: c.Args().First(), Args: []byte(c.String("args")), Client: server.LocalClient, Tier: tier}
-	if c.String("args") == "-" && err == nil {
-		var file runtime.File
-		file, err = h.readOperand(c.Context, "-", 2*h.toolbox.InputLimit())
-		request.Args = file.Data
+	request := toolbox.Request{Tool: c.Args().First(), Client: server.LocalClient, Tier: tier}
+	if err == nil {
+		request.Args, err = h.arguments(c)
 	}
 	return request, err
+}
+
+// arguments returns the value of --args.
+func (h *host) arguments(c *cli.Context) ([]byte, error) {
+	if c.String("args") != "-" {
+		return []byte(c.String("args")), nil
+	}
+	file, err := h.readOperand(c.Context, "-", 2*h.toolbox.InputLimit())
+	return file.Data, err
 }
 
 // deliver prints a reply and saves its files. A failure of one does not lose the other.

@@ -14,6 +14,7 @@ func commands() []*cli.Command {
 		wrapCommand(),
 		toolCommand(),
 		auditCommand(),
+		benchCommand(),
 		doctorCommand(),
 		setupCommand(),
 		completionCommand(),

@@ -37,6 +37,21 @@ func chosenTier(c *cli.Context) (runtime.Tier, error) {
 	return tier, nil
 }
 
+// chosenTiers reads a --tier that repeats. With none, it is every tier.
+func chosenTiers(c *cli.Context) (tiers []runtime.Tier, _ error) {
+	for _, name := range c.StringSlice("tier") {
+		tier, err := policy.ParseTier(name)
+		if err != nil {
+			return nil, usageError(c, "%v", err)
+		}
+		tiers = append(tiers, tier)
+	}
+	if len(tiers) == 0 {
+		return policy.Tiers(), nil
+	}
+	return tiers, nil
+}
+
 // hoistFlags rewrites a command line as command, flags, "--", operands, since the library stops
 // reading flags at the first operand. What follows the user's own "--" is left alone.
 func hoistFlags(app *cli.App, args []string) []string {

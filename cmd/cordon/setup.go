@@ -7,7 +7,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/runtime/policy"
 )
 
 func setupCommand() *cli.Command {
@@ -23,16 +22,9 @@ func setupCommand() *cli.Command {
 }
 
 func setup(c *cli.Context, h *host) error {
-	var wanted []runtime.Tier
-	for _, name := range c.StringSlice("tier") {
-		tier, err := policy.ParseTier(name)
-		if err != nil {
-			return usageError(c, "%v", err)
-		}
-		wanted = append(wanted, tier)
-	}
-	if len(wanted) == 0 {
-		wanted = policy.Tiers()
+	wanted, err := chosenTiers(c)
+	if err != nil {
+		return err
 	}
 	isWanted := func(tier runtime.Tier) bool { return slices.Contains(wanted, tier) }
 	if c.Bool("refresh") {
@@ -44,8 +36,8 @@ func setup(c *cli.Context, h *host) error {
 			continue
 		}
 		note("setting up %s", step.name)
-		if err := step.run(c.Context, os.Stderr); c.Context.Err() != nil {
-			return c.Context.Err()
+		if err := step.run(c.Context, os.Stderr); c.Err() != nil {
+			return c.Err()
 		} else if err != nil {
 			note("%s failed: %v", step.name, err)
 			failed = true

@@ -81,6 +81,19 @@ type Tool struct {
 	run  func(context.Context, *invocation) (*Reply, error)
 }
 
+// FileArgument names the tool's only file argument, if it has just one, and says whether that takes a list.
+func (t *Tool) FileArgument() (name string, list bool) {
+	for key, argument := range t.arguments {
+		if argument.Type != manifest.File {
+			continue
+		} else if name != "" {
+			return "", false
+		}
+		name, list = key, argument.List
+	}
+	return name, list
+}
+
 // Request is one use of a tool.
 type Request struct {
 	Tool string
