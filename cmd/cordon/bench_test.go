@@ -48,7 +48,7 @@ func TestBenchWithOnlyWasm(t *testing.T) {
 	}
 	wantParts(t, u.Run("bench", "--quick", "--benchstat", "--tool", "parse_document", "--args", `{"content_base64": "aGk=", "name": "a.txt"}`).OK(),
 		"BenchmarkCall/work=parse_document/tier=wasm/start=pooled ", " ns/op ")
-	wantFailure(t, u.Run("bench", "--quick", "--file", u.Write("bad.pdf", "%PDF-1.4 cut")), "invalid_input", "no tier could run")
+	wantFailure(t, u.Run("bench", "--quick", "--file", u.Write("bad.pdf", "%PDF-1.4\ncut")), "invalid_input", "no tier could run")
 }
 
 func TestBenchOfANativeTool(t *testing.T) {

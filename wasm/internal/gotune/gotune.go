@@ -54,7 +54,8 @@ func Tune(m *bin.Module) (bool, error) {
 		}
 		f.Code = bin.AppendCode(nil, simplify(code)...)
 	}
-	m.Customs = append(m.Customs, bin.Custom{Name: marker})
+	// wazero cannot read an empty section at the end of a module.
+	m.Customs = append(m.Customs, bin.Custom{Name: marker, Content: []byte{1}})
 	return true, nil
 }
 
