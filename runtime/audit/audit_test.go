@@ -14,11 +14,13 @@ import (
 	"sync"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"pgregory.net/rapid"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/broker"
 )
 
 func must(t interface{ Fatal(...any) }, err error) {
@@ -281,4 +283,37 @@ func BenchmarkCall(b *testing.B) {
 		_, end, _ := log.Begin(context.Background(), call)
 		end(runtime.Outcome{Result: &runtime.Result{}})
 	}
+}
+
+func TestRequestLinesShareWritesAndAllArrive(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		dir, writes, full := t.TempDir(), 0, false
+		log := New(Options{Dir: dir})
+		log.write = func(file *os.File, data []byte) (int, error) {
+			if writes++; full {
+				return 0, syscall.ENOSPC
+			}
+			return file.Write(data)
+		}
+		expect := func(requests int, then func(), lines, lost, wantWrites int) {
+			t.Helper()
+			for range requests {
+				log.Request(broker.Event{})
+			}
+			then()
+			if s, err := Verify(dir, Head{}); err != nil || s.Lines != lines || s.Lost != lost || writes != wantWrites {
+				t.Errorf("%+v after %d writes: %v", s, writes, err)
+			}
+		}
+		pause := func() { time.Sleep(batchDelay); synctest.Wait() }
+		expect(batchLines+2, pause, batchLines+2, 0, 2)
+		expect(2, func() { _ = log.Append(Record{Type: TypeCall}) }, batchLines+5, 0, 3)
+		full = true
+		expect(3, pause, batchLines+5, 0, 4)
+		full = false
+		expect(1, func() { _ = log.Close() }, batchLines+7, 3, 5)
+		log.options.Sync = true
+		expect(1, func() {}, batchLines+8, 3, 6)
+		_ = log.Close()
+	})
 }

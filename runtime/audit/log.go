@@ -39,9 +39,18 @@ type Log struct {
 	// tail is nil until the first write, and after a failure.
 	tail *tail
 	// gap stands for the lines lost since the last one that was written.
-	gap    Record
-	buffer []byte
+	gap Record
+	// waiting holds the JSON of the records that the next commit writes.
+	waiting [][]byte
+	buffer  []byte
 }
+
+// A request's line waits this long for others, up to this many, to share its lock and its write.
+// Alone, those would cost a third of what the broker adds to a request.
+const (
+	batchDelay = 5 * time.Millisecond
+	batchLines = 64
+)
 
 // New returns a Log. It touches no file before its first line.
 func New(options Options) *Log {
@@ -52,21 +61,31 @@ func New(options Options) *Log {
 }
 
 // Append adds a record. One that cannot be written is counted, in a gap line, once the log works again.
-func (l *Log) Append(record Record) error {
+func (l *Log) Append(record Record) error { return l.add(record, false) }
+
+// add writes a record, or with mayWait leaves it to the next write, at most batchDelay away.
+func (l *Log) add(record Record, mayWait bool) error {
 	record.Version, record.Seq, record.Prev, record.Hash = 0, 0, "", ""
 	fields, err := l.marshal(record)
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if err == nil {
-		err = l.commit(fields)
-	}
 	if err != nil {
-		if l.gap.Lost == 0 {
-			slog.Warn("the audit log cannot be written: lines are lost until it can", "error", err)
-		}
-		l.lose(err.Error())
+		l.warnAndLose(1, err)
+		return err
 	}
-	return err
+	if l.waiting = append(l.waiting, fields); !mayWait || len(l.waiting) == batchLines {
+		return l.commit()
+	}
+	if len(l.waiting) == 1 {
+		time.AfterFunc(batchDelay, func() {
+			l.mu.Lock()
+			defer l.mu.Unlock()
+			if len(l.waiting) > 0 {
+				_ = l.commit() // It accounts for a loss.
+			}
+		})
+	}
+	return nil
 }
 
 func (l *Log) marshal(record Record) ([]byte, error) {
@@ -78,11 +97,18 @@ func (l *Log) marshal(record Record) ([]byte, error) {
 	return fields, err
 }
 
-func (l *Log) lose(reason string) {
+func (l *Log) warnAndLose(lines int, cause error) {
+	if l.gap.Lost == 0 {
+		slog.Warn("the audit log cannot be written: lines are lost until it can", "error", cause)
+	}
+	l.lose(lines, cause.Error())
+}
+
+func (l *Log) lose(lines int, reason string) {
 	if l.gap.Lost == 0 {
 		l.gap = Record{Type: TypeGap, Time: time.Now(), Reason: reason}
 	}
-	l.gap.Lost++
+	l.gap.Lost += lines
 }
 
 // Admit returns an error when the log is required and cannot be written.
@@ -103,15 +129,15 @@ func (l *Log) Check() error {
 	if l.tail != nil && l.gap.Lost == 0 {
 		return nil
 	}
-	return l.commit(nil)
+	return l.commit()
 }
 
-// Close records any gap that is still owed, and releases the files. The Log may be used again.
+// Close writes the lines and the gap that are still owed, and releases the files. The Log may be used again.
 func (l *Log) Close() (err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.gap.Lost > 0 {
-		_ = l.commit(nil) // Append has reported the loss already.
+	if l.gap.Lost+len(l.waiting) > 0 {
+		_ = l.commit() // It reports a loss.
 	}
 	return l.release()
 }
@@ -127,9 +153,13 @@ func (l *Log) release() (err error) {
 	return err
 }
 
-// commit writes the gap that is owed and then fields, if any, with one write under the folder's lock.
-func (l *Log) commit(fields []byte) (err error) {
+// commit writes the gap that is owed and then the waiting lines, with one write under the folder's lock.
+func (l *Log) commit() (err error) {
 	defer func() {
+		if len(l.waiting) > 0 {
+			l.warnAndLose(len(l.waiting), err)
+			l.waiting = nil
+		}
 		if err != nil {
 			_ = l.release() // This drops the lock too, and the next try starts afresh.
 		}
@@ -145,7 +175,7 @@ func (l *Log) commit(fields []byte) (err error) {
 		}
 		lines, head = chain(lines, gap, head)
 	}
-	if fields != nil {
+	for _, fields := range l.waiting {
 		lines, head = chain(lines, fields, head)
 	}
 	l.buffer = lines
@@ -157,6 +187,7 @@ func (l *Log) commit(fields []byte) (err error) {
 		return err
 	}
 	l.tail.size, l.tail.head, l.gap = l.tail.size+int64(len(lines)), head, Record{}
+	l.waiting = l.waiting[:0]
 	return unlock(l.lock)
 }
 
@@ -196,7 +227,7 @@ func (l *Log) open() (err error) {
 	}
 	var torn bool
 	if l.tail, torn, err = openTail(l.options.Dir); torn {
-		l.lose("a writer stopped in the middle of a line")
+		l.lose(1, "a writer stopped in the middle of a line")
 	}
 	return err
 }

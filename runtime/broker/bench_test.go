@@ -54,7 +54,8 @@ func download(t testing.TB, client *http.Client, server *httptest.Server, size i
 	return time.Since(start)
 }
 
-// BenchmarkLatency alternates a direct and a brokered GET of 1 KiB, and compares their medians.
+// BenchmarkLatency compares the medians of a direct and a brokered GET of 1 KiB. They take turns in
+// runs, so that what the broker does after a reply delays its own next request, and not a direct one.
 func BenchmarkLatency(b *testing.B) {
 	for _, way := range []string{"proxy-new-connection", "proxy-kept-connection", "wasm"} {
 		b.Run(way, func(b *testing.B) {
@@ -71,8 +72,12 @@ func BenchmarkLatency(b *testing.B) {
 			}
 			var directTimes, brokeredTimes []time.Duration
 			for b.Loop() {
-				directTimes = append(directTimes, download(b, direct, server, 1024))
-				brokeredTimes = append(brokeredTimes, download(b, brokered, server, 1024))
+				for range 20 {
+					directTimes = append(directTimes, download(b, direct, server, 1024))
+				}
+				for range 20 {
+					brokeredTimes = append(brokeredTimes, download(b, brokered, server, 1024))
+				}
 			}
 			median := func(times []time.Duration) float64 {
 				slices.Sort(times)

@@ -165,7 +165,7 @@ func (x *exchange) forward(in *http.Request, t *target.Target, r *rule) (*http.R
 		return nil, err
 	}
 	// A body that nobody closes must not keep the session from closing.
-	context.AfterFunc(ctx, func() { _ = x.finish(ctx.Err()) })
+	response.Body.(*replyBody).unwatch = context.AfterFunc(ctx, func() { _ = x.finish(ctx.Err()) })
 	return response, nil
 }
 

@@ -13,7 +13,6 @@ import (
 	"net/http"
 	"net/url"
 	"sync"
-	"time"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker/internal/target"
@@ -178,7 +177,7 @@ func serveConn(ctx context.Context, conn net.Conn, handle func(http.ResponseWrit
 		BaseContext:    func(net.Listener) context.Context { return ctx },
 		ErrorLog:       log.New(io.Discard, "", 0),
 		TLSNextProto:   map[string]func(*http.Server, *tls.Conn, http.Handler){},
-		MaxHeaderBytes: maxHeaderBytes, IdleTimeout: 5 * time.Minute, DisableGeneralOptionsHandler: true,
+		MaxHeaderBytes: maxHeaderBytes, DisableGeneralOptionsHandler: true,
 	}
 	_ = server.Serve(&oneConn{conn, conn.LocalAddr()}) // It returns once the connection is being served.
 	return <-done

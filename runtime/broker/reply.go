@@ -78,7 +78,7 @@ func (x *exchange) reply(upstream *http.Response, r *rule, secrets *scrub.Set) (
 		response.Header.Del("Set-Cookie")
 	}
 	content = secrets.Reader(metered{content, r.budget, &x.received}, response.ContentLength)
-	response.Body = &replyBody{content, upstream.Body, x}
+	response.Body = &replyBody{content: content, upstream: upstream.Body, exchange: x}
 	return response, nil
 }
 
@@ -115,6 +115,8 @@ type replyBody struct {
 	content  io.Reader
 	upstream io.Closer
 	exchange *exchange
+	// unwatch saves the goroutine that would finish the exchange when its context ends.
+	unwatch func() bool
 }
 
 func (b *replyBody) Read(into []byte) (int, error) {
@@ -129,6 +131,7 @@ func (b *replyBody) Read(into []byte) (int, error) {
 }
 
 func (b *replyBody) Close() error {
+	b.unwatch()
 	_ = b.upstream.Close()
 	_ = b.exchange.finish(nil)
 	return nil
