@@ -19,6 +19,8 @@ const (
 	pooledFor   = 15 * time.Minute
 	// moduleMemoryStep rounds up a Module's sandbox, so that inputs of like size share a pool.
 	moduleMemoryStep = 256 * runtime.MiB
+	// moduleDisk holds a Module's native code. Its own files are in the agent's memory.
+	moduleDisk = 256 * runtime.MiB
 )
 
 // Sandbox is one of the two tiers.
@@ -88,6 +90,7 @@ func (s *Sandbox) kindOf(call *runtime.Call) (k kind, err error) {
 	k.size = size{memory: limits.Memory, disk: limits.Disk, processes: limits.Processes, cpus: limits.CPUs}
 	if call.Module != nil {
 		k.size.memory = (session.ModuleMemory(call) + moduleMemoryStep - 1) / moduleMemoryStep * moduleMemoryStep
+		k.size.disk = moduleDisk
 	} else if call.Command != nil {
 		k.views, err = viewsKey(call.Command.Mounts)
 	}

@@ -34,7 +34,7 @@ type Config struct {
 	Cgroup string
 	// LimitProcesses bounds processes by RLIMIT_NPROC, for a sandbox with a kernel of its own and no cgroups.
 	LimitProcesses bool
-	// Limit, when set, runs as soon as the call's limits are known.
+	// Limit, when set, runs as soon as a Command's limits are known. A Module's runner keeps its own.
 	Limit func(channel.Limits) error
 }
 
@@ -125,7 +125,7 @@ func (a *Agent) Serve(conn io.ReadWriter) error {
 
 // receive applies the limits and reads what follows the request.
 func (a *Agent) receive(c *call, source io.Reader) (err error) {
-	if a.config.Limit != nil {
+	if a.config.Limit != nil && c.Module == nil {
 		if err := a.config.Limit(c.Limits); err != nil {
 			return fmt.Errorf("applying the limits: %w", err)
 		}

@@ -15,7 +15,6 @@ import (
 
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/tools"
 	"github.com/cordon/cordon/wasm"
 )
 
@@ -43,7 +42,7 @@ var moduleCases = []contractCase{
 	{"ConcurrentCalls", moduleConcurrent},
 	{"Network", moduleNetwork},
 	{"WASICommand", moduleCommand},
-	{"ParserGivesTheSameOutput", moduleParser},
+	{"Precompiled", modulePrecompiled},
 }
 
 func (s *suite) moduleCall(module *runtime.Module) *runtime.Call {
@@ -231,18 +230,20 @@ func moduleCommand(s *suite) {
 	s.sameValue("the files", result.Files, []runtime.File{{Name: "b", Origin: runtime.External, Data: data}})
 }
 
-// moduleParser runs a built-in parser, which brings the host's native code along as it does in cordon.
-func moduleParser(s *suite) {
+// modulePrecompiled brings the host's native code along, whole and damaged. A test binary does not
+// know its wazero's version, so a guest compiles again even from whole code: the built-in parsers are
+// too large for that, and the tests of the cordon binary run them in each tier.
+func modulePrecompiled(s *suite) {
 	host := wasm.New(wasm.Options{CacheDir: s.TempDir() + "/cache"})
 	defer host.Close()
-	call := s.moduleCall(host.Precompiled(tools.Text()))
-	call.Limits.Disk = max(call.Limits.Disk, 64*runtime.MiB)
-	call.Args = json.RawMessage(`{"document": "document"}`)
-	call.Files = []runtime.File{{Key: "document", Name: "page.html", Data: []byte("<title>Tides</title><h1>Spring</h1><ul><li>high <b>water</b></ul>")}}
+	call := s.tool("echo", "the same")
+	call.Module = host.Precompiled(call.Module)
 	want, err := host.Run(s.Context(), call)
 	if err != nil {
 		s.Fatal(err)
 	}
-	s.contains("the text", string(want.Reply.Text), "# Spring", "high **water**")
+	s.equal("the host's text", string(want.Reply.Text), "the same")
 	s.sameValue("the reply", s.run(call).Reply, want.Reply)
+	call.Module.Compiled = func(context.Context) ([]byte, error) { return noise(4096), nil }
+	s.sameValue("the reply after damaged code", s.run(call).Reply, want.Reply)
 }
