@@ -75,3 +75,16 @@ func BenchmarkResidentMemory(b *testing.B) {
 		b.ReportMetric(100*(late/early-1), "%-growth")
 	}
 }
+
+// BenchmarkSmallCall is for profiling. Use -cpu 1,2 to see how it scales.
+func BenchmarkSmallCall(b *testing.B) {
+	call := parseCall(tools.Text(), "a.csv", table(1000))
+	text(b, Shared(), call)
+	b.ReportAllocs()
+	b.ResetTimer()
+	b.RunParallel(func(turns *testing.PB) {
+		for turns.Next() {
+			must(Shared().Run(context.Background(), call))
+		}
+	})
+}

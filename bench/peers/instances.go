@@ -139,12 +139,22 @@ func withWasmtime(binary, table []byte) func() []byte {
 }
 
 func withExtism(scratch string, table []byte) func() []byte {
+	const i32, i64 = extism.ValueTypeI32, extism.ValueTypeI64
 	path := filepath.Join(scratch, "plugin.wasm")
 	build := exec.Command("go", "build", "-buildmode=c-shared", "-o", path, "./plugin")
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	output(build)
 	manifest := extism.Manifest{Wasm: []extism.Wasm{extism.WasmData{Data: must(wasm.Optimize(must(os.ReadFile(path))))}}}
-	compiled := must(extism.NewCompiledPlugin(ctx, manifest, extism.PluginConfig{EnableWasi: true}, nil))
+	// The SDK's own entry point brings its imports along. The plug-in never calls them.
+	var unused []extism.HostFunction
+	for name, signature := range map[string][2][]extism.ValueType{
+		"size": {{i32, i32}, {i64}}, "read": {{i32, i32, i64, i32, i32}, {i32}}, "emit": {{i32, i32, i32}}, "fetch": {{i32, i32, i32, i32}},
+	} {
+		function := extism.NewHostFunctionWithStack(name, func(context.Context, *extism.CurrentPlugin, []uint64) { panic(name) }, signature[0], signature[1])
+		function.SetNamespace("cordon_v1")
+		unused = append(unused, function)
+	}
+	compiled := must(extism.NewCompiledPlugin(ctx, manifest, extism.PluginConfig{EnableWasi: true}, unused))
 	return func() []byte {
 		instance := must(compiled.Instance(ctx, extism.PluginInstanceConfig{}))
 		defer instance.Close(ctx)
