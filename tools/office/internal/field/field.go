@@ -28,7 +28,9 @@ func Parse(instruction []byte) (url string, linksFile bool) {
 				}
 			}
 		}
-		if url != "" && anchor != "" {
+		if strings.HasPrefix(url, "#") {
+			return "", false
+		} else if url != "" && anchor != "" {
 			url += "#" + anchor
 		}
 	}

@@ -6,6 +6,7 @@ package grid
 import (
 	"encoding/binary"
 	"strconv"
+	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
@@ -154,7 +155,7 @@ func (g *Sheet) Link(row, column int, url string) {
 // Note adds a comment on a cell. The author may be empty.
 func (g *Sheet) Note(row, column int, author, text string) {
 	if text != "" && inside(row, column) {
-		g.notes = append(g.notes, note{place: at(row, column), author: author, text: text})
+		g.notes = append(g.notes, note{place: at(row, column), author: strings.TrimSpace(author), text: text})
 	}
 }
 

@@ -65,10 +65,27 @@ func (c *converter) writeMessage(storage *ole.Entry, p *properties, depth int) {
 	envelope.Field(c.w, "Date", cmp.Or(p.time(clientSubmitTime), p.time(messageDeliveryTime)))
 	c.writeItem(p)
 	c.w.Paragraph()
-	c.writeBody(p)
-	for i, attachment := range storages(storage, "__attach_version1.0_") {
-		c.writeAttachment(c.readProperties(attachment, childHead, p.encoding), i+1, depth)
+	var attachments []*properties
+	for _, entry := range storages(storage, "__attach_version1.0_") {
+		attachments = append(attachments, c.readProperties(entry, childHead, p.encoding))
 	}
+	if len(attachments) == 1 && attachments[0].text(attachMimeTag) == "multipart/signed" { // It is the whole content, as MIME.
+		c.w.Attach("signed.eml", c.read(attachments[0].value(attachData, typeBinary)))
+		return
+	}
+	body := c.writeBody(p)
+	for i, attachment := range attachments {
+		if id := attachment.text(attachContentID); id != "" && isPicture(attachment) && bytes.Contains(body, []byte("cid:"+id)) {
+			c.w.Omit("pictures and styles within the body")
+		} else {
+			c.writeAttachment(attachment, i+1, depth)
+		}
+	}
+}
+
+func isPicture(attachment *properties) bool {
+	kind := attachment.text(attachMimeTag)
+	return kind == "" || strings.HasPrefix(kind, "image/")
 }
 
 func (c *converter) writeRecipients(storage *ole.Entry, p *properties) {
@@ -95,8 +112,9 @@ func (c *converter) writeItem(p *properties) {
 	}
 }
 
-// writeBody writes the form that Outlook shows, which is HTML or RTF if there is any.
-func (c *converter) writeBody(p *properties) {
+// writeBody writes the form that Outlook shows, which is HTML or RTF if there is any, and
+// returns its markup.
+func (c *converter) writeBody(p *properties) []byte {
 	html := c.read(p.value(htmlBody, typeBinary))
 	if declared := charset.CodePage(p.number(internetCodepage)); len(html) == 0 {
 		html = []byte(p.text(htmlBody))
@@ -105,21 +123,21 @@ func (c *converter) writeBody(p *properties) {
 	}
 	if html = bytes.TrimRight(html, "\x00"); len(bytes.TrimSpace(html)) > 0 {
 		c.w.Attach("body.html", html)
-		return
+		return html
 	}
 	plain, rich := p.text(plainBody), decompress(c.read(p.value(rtfCompressed, typeBinary)))
 	if rtf.Matches(rich) && (plain == "" || !bytes.Contains(rich[:min(len(rich), 256)], []byte(`\fromtext`))) {
 		_, err := rtf.Convert(c.w, rich)
 		if err == nil {
-			return
+			return rich
 		}
 		c.w.Warn("the formatted body is left out: " + err.Error())
 	}
 	c.w.PlainText([]byte(plain))
+	return nil
 }
 
 func (c *converter) writeAttachment(p *properties, number, depth int) {
-	const shownInBody = 4
 	name := cmp.Or(p.text(attachLongFilename), p.text(attachFilename), p.text(displayName), "part-"+strconv.Itoa(number))
 	object, data, kind := p.value(attachData, typeObject), c.read(p.value(attachData, typeBinary)), p.text(attachMimeTag)
 	switch {
@@ -132,12 +150,8 @@ func (c *converter) writeAttachment(p *properties, number, depth int) {
 		c.writeMessage(object, c.readProperties(object, embeddedHead, p.encoding), depth+1)
 	case p.value(attachData, typeBinary) == nil:
 		c.w.Omit("linked files")
-	case p.number(attachFlags)&shownInBody != 0 && p.text(attachContentID) != "":
-		c.w.Omit("pictures and styles within the body")
 	case strings.HasSuffix(kind, "pkcs7-mime"):
 		c.w.Warn(envelope.Sealed)
-	case kind == "multipart/signed": // It is the whole body, as MIME.
-		c.w.Attach("signed.eml", data)
 	default:
 		if envelope.Attachment(c.w, 2, name); len(data) > 0 {
 			c.w.Attach(name, data)

@@ -21,10 +21,10 @@ const (
 	senderSMTPAddress, sentRepresentingSMTPAddress               = 0x5D01, 0x5D02
 	displayBcc, displayCc, displayTo                             = 0x0E02, 0x0E03, 0x0E04
 	plainBody, rtfCompressed, htmlBody                           = 0x1000, 0x1009, 0x1013
-	internetCodepage, messageCodepage                            = 0x3FDE, 0x3FFD
+	internetCodepage, messageCodepage, messageLocaleID           = 0x3FDE, 0x3FFD, 0x3FF1
 	recipientType, displayName, emailAddress, smtpAddress        = 0x0C15, 0x3001, 0x3003, 0x39FE
 	attachData, attachFilename, attachLongFilename               = 0x3701, 0x3704, 0x3707
-	attachMimeTag, attachContentID, attachFlags                  = 0x370E, 0x3712, 0x3714
+	attachMimeTag, attachContentID                               = 0x370E, 0x3712
 )
 
 // The types of the properties that have a stream or a storage of their own.
@@ -60,8 +60,20 @@ func (c *converter) readProperties(storage *ole.Entry, headSize int, encoding *c
 	for table = table[min(headSize, len(table)):]; len(table) >= propertySize; table = table[propertySize:] {
 		p.fixed[le.Uint16(table[2:])] = le.Uint64(table[8:])
 	}
-	p.encoding = cmp.Or(charset.CodePage(p.number(messageCodepage)), encoding)
+	p.encoding = cmp.Or(charset.CodePage(p.number(messageCodepage)), localEncoding(p.number(messageLocaleID)), encoding)
 	return p
+}
+
+// localCodePages holds, by the language in a Windows locale's id, the code page of its programs.
+// English, which systems of every script use, and languages with several scripts are left to detection.
+var localCodePages = map[int]int{
+	0x01: 1256, 0x02: 1251, 0x05: 1250, 0x06: 1252, 0x07: 1252, 0x08: 1253, 0x0A: 1252, 0x0B: 1252, 0x0C: 1252, 0x0D: 1255, 0x0E: 1250,
+	0x10: 1252, 0x11: 932, 0x12: 949, 0x13: 1252, 0x14: 1252, 0x15: 1250, 0x16: 1252, 0x18: 1250, 0x19: 1251, 0x1B: 1250, 0x1D: 1252,
+	0x1E: 874, 0x1F: 1254, 0x22: 1251, 0x24: 1250, 0x25: 1257, 0x26: 1257, 0x27: 1257, 0x2A: 1258,
+}
+
+func localEncoding(locale int) *charset.Charset {
+	return charset.CodePage(localCodePages[locale&0x3FF])
 }
 
 // read returns a stream's content. Damage fails the conversion.

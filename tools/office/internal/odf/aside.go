@@ -90,6 +90,7 @@ type master struct {
 type margin struct {
 	caption string
 	element []byte
+	text    string
 	shown   bool
 }
 
@@ -102,9 +103,11 @@ func (c *converter) readMasters(s *xmlscan.Scanner) {
 		for s.Child(depth + 1) {
 			switch kind, _, _ := strings.Cut(string(s.Name()), "-"); {
 			case kind == "header" || kind == "footer":
-				shown := string(s.Attr("display")) != "false"
-				m.margins = append(m.margins, margin{strings.ToUpper(kind[:1]) + kind[1:], s.Capture(), shown})
-			case isShape(s) && s.Attr("class") == nil && hasText(s, s.Capture()):
+				next := margin{caption: strings.ToUpper(kind[:1]) + kind[1:], shown: string(s.Attr("display")) != "false"}
+				next.element = s.Capture()
+				next.text = textOf(s, next.element)
+				m.margins = append(m.margins, next)
+			case isShape(s) && (s.Attr("class") == nil || string(s.Attr("class")) == "footer") && hasText(s, s.Capture()):
 				m.boxes++
 			}
 		}
@@ -134,15 +137,10 @@ func (c *converter) writeMargins(s *xmlscan.Scanner) {
 	for _, caption := range [...]string{"Header", "Footer"} {
 		for _, page := range c.masters {
 			for _, m := range page.margins {
-				if m.caption != caption {
+				if m.caption != caption || written[m.text] || (!m.shown || !page.used) && c.w.OmitHidden("headers and footers that no page shows") {
 					continue
 				}
-				var text string
-				s.Replay(m.element, func(s *xmlscan.Scanner) { text = strings.TrimSpace(string(s.AppendText(nil))) })
-				if written[text] || (!m.shown || !page.used) && c.w.OmitHidden("headers and footers that no page shows") {
-					continue
-				}
-				written[text] = true
+				written[m.text] = true
 				role.Caption(c.w, caption+":")
 				c.w.BeginQuote()
 				s.Replay(m.element, c.story)

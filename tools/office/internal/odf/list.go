@@ -86,7 +86,7 @@ type list struct {
 	// due is set until the open item's first paragraph takes its label, and start is its own number or -1.
 	due   bool
 	start int
-	// begun is set once the item is open in the writer.
+	// begun is set while the item is the writer's open block.
 	begun bool
 }
 
@@ -119,23 +119,20 @@ func (c *converter) list(s *xmlscan.Scanner) {
 			c.item(s)
 		}
 	}
-	outer.due = false
+	outer.due, outer.begun = false, false
 	*open = outer
 }
 
 func (c *converter) item(s *xmlscan.Scanner) {
 	open := &c.lists.open
 	open.due, open.start, open.begun = !s.Is("list-header"), s.Int("start-value", -1), false
-	if c.blocks(s); open.begun {
-		c.wrapper.Close()
-		c.w.EndItem()
-	}
+	c.blocks(s)
 }
 
 // number counts a paragraph in the open list, if it is the first of an item.
 func (c *converter) number(st *style) (marker string, marked bool) {
 	open := &c.lists.open
-	if !open.due {
+	if !open.due || st.unlisted {
 		return "", false
 	}
 	open.due = false

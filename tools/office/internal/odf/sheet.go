@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 
 	"github.com/cordon/cordon/guest/wire"
@@ -31,8 +32,12 @@ func (c *converter) writeSheets(s *xmlscan.Scanner) {
 			continue
 		}
 		count++
-		if !selected.Has(count) || c.styles.get(tableStyle, s.Attr("style-name")).hidden && c.w.OmitHidden("hidden sheets") {
+		st := c.styles.get(tableStyle, s.Attr("style-name"))
+		if !selected.Has(count) || st.hidden && c.w.OmitHidden("hidden sheets") {
 			continue
+		}
+		if page := c.masterByName[st.master]; page != nil && slices.ContainsFunc(page.margins, func(m margin) bool { return m.shown && m.text != "" }) {
+			c.w.Omit("print headers and footers")
 		}
 		c.w.Sheet(count, string(s.Attr("name")))
 		t.row, t.described = 0, 0

@@ -21,6 +21,9 @@ func (c *converter) writeSlides(s *xmlscan.Scanner) {
 	count := 0
 	c.aside = true
 	for depth := s.Depth(); s.Child(depth); {
+		if s.Is("footer-decl") || s.Is("header-decl") {
+			c.w.Omit("headers and footers of slides")
+		}
 		if !s.Is("page") {
 			continue
 		}

@@ -33,6 +33,8 @@ type style struct {
 	list, master string
 	// hidden is set for a sheet or a slide that does not show.
 	hidden bool
+	// unlisted is set for a paragraph that shows no label, though it is in a list.
+	unlisted bool
 }
 
 type styles struct {
@@ -65,11 +67,16 @@ func (t *styles) fork() {
 }
 
 func (t *styles) read(s *xmlscan.Scanner) {
+	// An automatic style is formatting applied by hand. In any other, a paragraph's bold is its look.
+	byHand := s.Is("automatic-styles")
 	for depth := s.Depth(); s.Child(depth); {
 		switch name := string(s.Attr("name")); string(s.Name()) {
 		case "style":
 			if family, ok := familyNames[string(s.Attr("family"))]; ok {
-				t.named[family][name] = readStyle(s, name, family)
+				st := readStyle(s, name, family)
+				if t.named[family][name] = st; family == paragraphStyle && !byHand {
+					st.run.On &^= look.Emphasis
+				}
 			}
 		case "list-style":
 			t.lists[name] = readListStyle(s)
@@ -100,7 +107,7 @@ func readStyle(s *xmlscan.Scanner, name string, family int) *style {
 		case "text-properties":
 			readLook(s, &st.run)
 		case "paragraph-properties":
-			if isFilled(s) {
+			if st.unlisted = string(s.Attr("enable-numbering")) == "false"; isFilled(s) {
 				st.run.Put(look.Shaded, true)
 			}
 		case "table-properties":

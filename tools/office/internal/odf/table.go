@@ -28,6 +28,9 @@ func eachRow(s *xmlscan.Scanner, visit func()) {
 
 // writeTable writes a table in a text, on a slide or in a chart.
 func (c *converter) writeTable(s *xmlscan.Scanner) {
+	if st := c.styles.get(tableStyle, s.Attr("style-name")); st.master != "" {
+		c.useMaster(st.master)
+	}
 	c.wrapper.Close()
 	c.w.BeginTable(0)
 	c.tables++
@@ -78,8 +81,10 @@ func (c *converter) repeat(s *xmlscan.Scanner, times int, write func(*xmlscan.Sc
 	}
 }
 
-// hasText reports whether a captured element has any.
-func hasText(s *xmlscan.Scanner, element []byte) (found bool) {
-	s.Replay(element, func(s *xmlscan.Scanner) { found = len(bytes.TrimSpace(s.AppendText(nil))) > 0 })
-	return found
+// textOf returns all the text within a captured element.
+func textOf(s *xmlscan.Scanner, element []byte) (text string) {
+	s.Replay(element, func(s *xmlscan.Scanner) { text = string(bytes.TrimSpace(s.AppendText(nil))) })
+	return text
 }
+
+func hasText(s *xmlscan.Scanner, element []byte) bool { return textOf(s, element) != "" }

@@ -102,11 +102,7 @@ func (c *converter) writeParagraph(s *xmlscan.Scanner) {
 	if c.tables > 0 || c.aside && p.role.IsHeading() {
 		p.role = role.Body
 	}
-	base := st.run
-	if p.role != 0 && p.role != role.Body || c.tables > 0 || c.aside {
-		base.On &^= look.Emphasis
-	}
-	if c.inlines(s, base, ""); !p.begun {
+	if c.inlines(s, st.run, ""); !p.begun {
 		c.wrapper.Blank(p.role)
 	}
 	c.w.SetStyle(0)
@@ -120,6 +116,7 @@ func (c *converter) writeLater(s *xmlscan.Scanner) {
 	c.later = nil
 	for _, element := range later {
 		c.wrapper.Close()
+		c.lists.open.begun = false
 		s.Replay(element, c.writeShape)
 	}
 }
@@ -129,12 +126,20 @@ func (c *converter) begin() {
 	if p.begun {
 		return
 	}
-	if p.begun = true; p.listed && !p.role.IsHeading() {
+	p.begun = true
+	switch open := &c.lists.open; {
+	case p.listed && !p.role.IsHeading():
 		c.wrapper.Close()
-		c.w.BeginItem(p.marker)
-		c.lists.open.begun = true
-	} else if c.wrapper.Paragraph(p.role); p.marker != "" {
-		c.w.Text(p.marker + " ")
+		c.w.ListItem(open.depth-1, p.marker)
+		open.begun = true
+	case open.begun && !p.role.IsHeading(): // A further paragraph of the item.
+		c.w.LineBreak()
+		c.w.LineBreak()
+	default:
+		if c.wrapper.Paragraph(p.role); p.marker != "" {
+			c.w.Text(p.marker + " ")
+		}
+		open.begun = false
 	}
 }
 

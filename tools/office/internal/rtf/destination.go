@@ -48,6 +48,8 @@ func (r *reader) destination(f *format) bool {
 		r.story.add(f, r.readShape(f, false))
 	case "object":
 		r.w.Omit("embedded objects")
+		return false // Its result is what the page shows.
+	case "objdata":
 		r.skipGroup()
 	case "nesttableprops":
 		f.depth = max(f.depth, 2)

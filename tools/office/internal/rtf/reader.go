@@ -88,7 +88,7 @@ func (r *reader) group(f format) {
 // decode adds the pending bytes to the story.
 func (r *reader) decode(f *format) {
 	text, id := r.pending, f.font
-	if r.pending = text[:0]; f.onlyRTF {
+	if r.pending, r.surrogate = text[:0], 0; f.onlyRTF {
 		return
 	}
 	if id < 0 {
