@@ -102,6 +102,24 @@ func (g *Sheet) Number(row, column int, value float64, format *numfmt.Format) {
 // Digits adds a number or a date that is formatted already.
 func (g *Sheet) Digits(row, column int, text []byte) { g.add(row, column, text, isNumber) }
 
+// Fill gives each cell of a range the same text, which may be a formatted number.
+func (g *Sheet) Fill(r Range, text []byte, digits bool) {
+	var flags head
+	if digits {
+		flags = isNumber
+	}
+	// The last cell goes first when the range cannot fit, so that it is refused at once.
+	if cells := (r.Bottom - r.Top + 1) * (r.Right - r.Left + 1); cells > MaxSheet/(headSize+len(text)) {
+		g.size = MaxSheet
+		g.add(r.Bottom, r.Right, text, flags)
+	}
+	for row := r.Top; row <= r.Bottom && g.err == nil; row++ {
+		for column := r.Left; column <= r.Right && g.err == nil; column++ {
+			g.add(row, column, text, flags)
+		}
+	}
+}
+
 func (g *Sheet) add(row, column int, text []byte, flags head) {
 	size := headSize + len(text)
 	if g.size += size; !inside(row, column) || len(text) > MaxCell || g.size > MaxSheet {

@@ -123,17 +123,10 @@ func (t *sheet) readCell(s *xmlscan.Scanner, column, rows int, hidden bool) (col
 	if t.shown.link != "" {
 		t.grid.Link(t.row, column, t.shown.link)
 	}
-	for row := t.row; row < t.row+rows && t.grid.Err() == nil; row++ {
-		if hidden {
-			t.grid.HideRow(row)
-		}
-		for at := column; at < column+columns && t.grid.Err() == nil; at++ {
-			if kind == 0 || kind == 's' || kind == 'b' {
-				t.grid.Text(row, at, text, nil)
-			} else {
-				t.grid.Digits(row, at, text)
-			}
-		}
+	cells := grid.Range{Top: t.row, Left: column, Bottom: t.row + rows - 1, Right: column + columns - 1}
+	t.grid.Fill(cells, text, kind != 0 && kind != 's' && kind != 'b')
+	for row := cells.Top; hidden && row <= cells.Bottom && t.grid.Err() == nil; row++ {
+		t.grid.HideRow(row)
 	}
 	return columns
 }

@@ -25,6 +25,7 @@ func (e *Engine) withFields(pieces []*piece, p *page.Page, direction page.Direct
 		box := turnBox(tick.Box, direction, p)
 		x, y, reach := (box.X0+box.X1)/2, (box.Y0+box.Y1)/2, 1.6*box.Width()
 		if slices.ContainsFunc(pieces, func(text *piece) bool { return text.Holds(x, y) }) ||
+			slices.ContainsFunc(p.Fields, func(f page.Field) bool { return f.Box.Intersect(tick.Box).Area() > tick.Box.Area()/2 }) ||
 			!slices.ContainsFunc(pieces, func(text *piece) bool {
 				return text.isText() && !text.numeric && (text.Holds(x+reach, y) || text.Holds(x-reach, y))
 			}) {

@@ -86,9 +86,14 @@ func (d *Document) fieldText(widget uint32) string {
 	value := func() string {
 		return wideString(func(into, size uint32) uint32 { return fieldValue(d.form, widget, into, size) })
 	}
-	switch fieldType(d.form, widget) {
+	switch kind := fieldType(d.form, widget); kind {
 	case checkBox, radioButton:
-		return tick(fieldChecked(d.form, widget) != 0)
+		// FPDFAnnot_IsChecked needs a viewer's callbacks, and without them always says no.
+		state := stringOf(widget, keyState)
+		if state == "" && kind == checkBox {
+			state = value()
+		}
+		return tick(state)
 	case comboBox, listBox:
 		var chosen []string
 		for i := range min(optionCount(d.form, widget), 1000) {
@@ -107,15 +112,15 @@ func (d *Document) fieldText(widget uint32) string {
 	case unknown:
 		// Merging files often loses the form and keeps its widgets.
 		if state := stringOf(widget, keyState); state != "" {
-			return tick(state != "Off")
+			return tick(state)
 		}
 		return stringOf(widget, keyValue)
 	}
 	return ""
 }
 
-func tick(checked bool) string {
-	if checked {
+func tick(state string) string {
+	if state != "" && state != "Off" {
 		return "☑"
 	}
 	return "☐"

@@ -249,9 +249,6 @@ func fieldFlags(form, annotation uint32) int32
 //go:wasmimport pdfium FPDFAnnot_GetFormFieldValue
 func fieldValue(form, annotation, into, size uint32) uint32
 
-//go:wasmimport pdfium FPDFAnnot_IsChecked
-func fieldChecked(form, annotation uint32) int32
-
 //go:wasmimport pdfium FPDFAnnot_GetOptionCount
 func optionCount(form, annotation uint32) int32
 

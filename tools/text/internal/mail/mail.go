@@ -75,7 +75,7 @@ func splitMailbox(data []byte) (messages [][]byte) {
 			return append(messages, data)
 		}
 		i += n + 1
-		if _, rest := cutLine(data[i:]); Matches(rest[:min(len(rest), 16<<10)], false) {
+		if _, rest := cutLine(data[i:]); len(rest) > 0 && rest[0] > ' ' && !bytes.HasPrefix(rest, []byte("From ")) && Matches(rest[:min(len(rest), 16<<10)], false) {
 			messages, data, i = append(messages, data[:i]), rest, 0
 		}
 	}
