@@ -77,7 +77,7 @@ func TestAPictureIsReadInTheTierThatTheHostHas(t *testing.T) {
 	for tier, settings := range map[runtime.Tier]string{runtime.GVisor: "", runtime.MicroVM: "containers.runsc = '/nonexistent'"} {
 		u := withTiers(t, settings, tier)
 		reply := ranIn(t, tier, u.Run("parse", "--json", u.Write("scan.png", readFile(t, "testdata", "scan.png"))).Reply())
-		if expectText(t, *reply.Text, scanned); reply.Sandbox.EscalatedFrom != runtime.Wasm {
+		if expectParts(t, *reply.Text, scanned); reply.Sandbox.EscalatedFrom != runtime.Wasm {
 			t.Errorf("%+v", reply.Sandbox)
 		}
 	}
@@ -86,7 +86,7 @@ func TestAPictureIsReadInTheTierThatTheHostHas(t *testing.T) {
 func TestScannedPagesWithoutATierAreNamed(t *testing.T) {
 	u := wasmOnly(t)
 	reply := ranIn(t, runtime.Wasm, u.Run("parse", "--json", u.Write("mixed.pdf", pdfWithScans(t, "Typed.", "", "", "Typed too.", ""))).Reply())
-	expectText(t, *reply.Text, "Typed.", "Typed too.")
-	expectText(t, strings.Join(reply.Warnings, "\n"), "pages 2-3, page 5 are scans", "For gvisor: ")
+	expectParts(t, *reply.Text, "Typed.", "Typed too.")
+	expectParts(t, strings.Join(reply.Warnings, "\n"), "pages 2-3, page 5 are scans", "For gvisor: ")
 	failedWith(t, runtime.ErrTierUnavailable, "pages 1-2", u.Run("parse", "--json", u.Write("scans.pdf", pdfWithScans(t, "", ""))).Reply())
 }

@@ -57,9 +57,9 @@ print(table.depth.sum())`, "files", []string{u.Write("ours/depths.csv", "berth,d
 
 		reply, _ = runCode(t, session, "node", `const fs = require("fs"); console.log(fs.readdirSync("/in"), fs.readFileSync("/in/in feet.csv", "utf8"), fs.readFileSync(0, "utf8"))`,
 			"files", []string{table.URI}, "stdin", "from stdin")
-		expectText(t, ranIn(t, runtime.MicroVM, reply).Stdout, "[ 'in feet.csv' ]", "dock,3,9", "from stdin")
+		expectParts(t, ranIn(t, runtime.MicroVM, reply).Stdout, "[ 'in feet.csv' ]", "dock,3,9", "from stdin")
 		reply, _ = cordontest.Call(t, session, "parse_document", map[string]any{"path": table.URI})
-		if expectText(t, *ranIn(t, runtime.Wasm, reply).Text, "| quay | 6 | 18 |"); reply.Sandbox.Origin != runtime.External || table.Origin != runtime.External {
+		if expectParts(t, *ranIn(t, runtime.Wasm, reply).Text, "| quay | 6 | 18 |"); reply.Sandbox.Origin != runtime.External || table.Origin != runtime.External {
 			t.Errorf("an output is not external: %s", encode(reply))
 		}
 	})
@@ -69,7 +69,7 @@ print(table.depth.sum())`, "files", []string{u.Write("ours/depths.csv", "berth,d
 		if reply.Error != nil || reply.ExitCode != 7 || reply.Stderr != "oops\n" || len(reply.Files) > 0 {
 			t.Error(encode(reply))
 		}
-		expectText(t, encode(reply.Warnings), "it is a link")
+		expectParts(t, encode(reply.Warnings), "it is a link")
 	})
 
 	t.Run("long output is cut and kept", func(t *testing.T) {
@@ -77,7 +77,7 @@ print(table.depth.sum())`, "files", []string{u.Write("ours/depths.csv", "berth,d
 		if out := ranIn(t, runtime.MicroVM, reply).Stdout; len(out) > 50_000 || !strings.HasPrefix(out, "1\n2\n") || !strings.HasSuffix(out, "\n100000\n") {
 			t.Fatalf("stdout has %d bytes: %.100q", len(out), out)
 		}
-		expectText(t, reply.Stdout, "bytes are cut here")
+		expectParts(t, reply.Stdout, "bytes are cut here")
 		reply, _ = runCode(t, session, "sh", "seq 100000 | cmp - /in/stdout.txt", "files", []string{reply.Files[0].URI})
 		ranIn(t, runtime.MicroVM, reply)
 	})
@@ -85,16 +85,16 @@ print(table.depth.sum())`, "files", []string{u.Write("ours/depths.csv", "berth,d
 	t.Run("a kill says why and keeps the output", func(t *testing.T) {
 		reply, _ := runCode(t, session, "python", "import time\nprint('so far')\ntime.sleep(600)", "timeout_seconds", 4)
 		failedWith(t, runtime.ErrTimeout, "4s", reply)
-		expectText(t, reply.Stdout, "so far")
+		expectParts(t, reply.Stdout, "so far")
 		reply, _ = runCode(t, session, "python", "print('so far')\nb'x' * (1 << 30)")
 		failedWith(t, runtime.ErrLimitExceeded, "256 MiB", reply)
-		expectText(t, reply.Stdout, "so far")
+		expectParts(t, reply.Stdout, "so far")
 	})
 
 	t.Run("a missing module is followed by those that exist", func(t *testing.T) {
 		reply, _ := runCode(t, session, "python", "import torch")
 		_, hint, _ := strings.Cut(reply.Stderr, "No module named 'torch'")
-		expectText(t, hint, "This image has", "numpy", "pandas", "matplotlib")
+		expectParts(t, hint, "This image has", "numpy", "pandas", "matplotlib")
 	})
 
 	t.Run("bad arguments run nothing", func(t *testing.T) {
@@ -150,7 +150,7 @@ func TestOneClientCannotReadAnothersOutputs(t *testing.T) {
 	failedWith(t, runtime.ErrInvalidInput, "not a stored output of this client", reply)
 
 	reply, _ = cordontest.Call(t, connect(testToken), "parse_document", map[string]any{"path": uri})
-	expectText(t, *ranIn(t, runtime.Wasm, reply).Text, "private")
+	expectParts(t, *ranIn(t, runtime.Wasm, reply).Text, "private")
 }
 
 func TestExec(t *testing.T) {

@@ -50,7 +50,7 @@ func TestSearchFiles(t *testing.T) {
 
 	args := map[string]any{"pattern": "naïve", "path": ours}
 	page := ranIn(t, runtime.Container, search(args))
-	expectText(t, strings.Join(page.Warnings, "\n"), "beyond 256 KiB")
+	expectParts(t, strings.Join(page.Warnings, "\n"), "beyond 256 KiB")
 	text, pages := *page.Text, 1
 	for ; page.NextCursor != ""; pages++ {
 		args["cursor"] = page.NextCursor

@@ -55,7 +55,7 @@ func failedWith(t *testing.T, code runtime.ErrorCode, words string, reply *toolb
 	}
 }
 
-func expectText(t *testing.T, text string, parts ...string) {
+func expectParts(t *testing.T, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -146,7 +146,7 @@ func TestExplainAgreesWithWhatRuns(t *testing.T) {
 			if report.DurationMS = ranIn(t, row.want, reply).Sandbox.DurationMS; err != nil || report != reply.Sandbox || report.Origin != row.origin {
 				t.Errorf("explain says %s, and the call %+v", explained.Stdout, reply.Sandbox)
 			}
-			expectText(t, encode(reply), "the content")
+			expectParts(t, encode(reply), "the content")
 			if row.want != runtime.Wasm && witness(t, reply.Stdout) != row.want {
 				t.Errorf("the program saw:\n%s", reply.Stdout)
 			}
@@ -159,7 +159,7 @@ func TestEveryTierGivesTheSameText(t *testing.T) {
 	for _, name := range []string{"report.docx", "report.pdf"} {
 		path := u.Write("ours/"+name, readFile(t, examples(t), name))
 		want := ranIn(t, runtime.Wasm, u.Run("parse", path, "--json").Reply())
-		expectText(t, *want.Text, "| Fish dock | 3.1 | -0.7 |")
+		expectParts(t, *want.Text, "| Fish dock | 3.1 | -0.7 |")
 		for _, tier := range []runtime.Tier{runtime.Container, runtime.GVisor, runtime.MicroVM} {
 			got := ranIn(t, tier, u.Run("parse", path, "--json", "--tier", tier.String()).Reply())
 			if got.Sandbox = want.Sandbox; encode(got) != encode(want) {
@@ -170,7 +170,7 @@ func TestEveryTierGivesTheSameText(t *testing.T) {
 	external := u.Write("theirs/a.csv", "a,b\n1,2\n")
 	failedWith(t, runtime.ErrDenied, "external input", u.Run("parse", external, "--json", "--tier", "container").Reply())
 	raised := u.Write("raised.toml", ownTiers+"tools.parse_document.floor = 'container'")
-	expectText(t, *ranIn(t, runtime.GVisor, u.Run("parse", external, "--json", "--config", raised).Reply()).Text, "| 1 | 2 |")
+	expectParts(t, *ranIn(t, runtime.GVisor, u.Run("parse", external, "--json", "--config", raised).Reply()).Text, "| 1 | 2 |")
 }
 
 func TestOnlyMemoryEscalatesAndOnlyByChoice(t *testing.T) {
