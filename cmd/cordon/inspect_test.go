@@ -262,7 +262,12 @@ func TestTheRealServersFromARealClient(t *testing.T) {
 		testenv.Missing(t, "the reference MCP servers: run .ci/install-clients")
 	}
 	u.Env = append(u.Env, "HOST_ONLY=1")
-	shared := filepath.Dir(u.Write("shared/notes.txt", "as it was"))
+	// People share folders under their home, and the image keeps /root from the server's user.
+	shared, err := os.MkdirTemp(xdg.Cache(), "test-share-")
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer os.RemoveAll(shared)
 	everything := inspectJSON(t, u, "--name", "everything", "--dir", servers, "--call", "get-sum", "--args", `{"a": 2, "b": 3}`, "--", "mcp-server-everything")
 	filesystem := inspectJSON(t, u, "--name", "filesystem", "--dir", servers, "--share", shared, "--", "mcp-server-filesystem", shared)
 	kinds := map[thirdparty.Kind]bool{}
@@ -274,7 +279,7 @@ func TestTheRealServersFromARealClient(t *testing.T) {
 	}
 	mustHave(t, everything.Calls[0].Result, "is 5")
 
-	notes := u.Write("shared/notes.txt", "as it is now")
+	notes := u.Write(filepath.Join(shared, "notes.txt"), "as it is now")
 	output := runClient(t, u, "node/bin/node", "--input-type=module", "-e", clientSource(t, "wrapped.mjs"), "--", cordontest.Binary(t), shared, everything.Lock, filesystem.Lock)
 	if content, _ := os.ReadFile(notes); output != "ok\nok\n" || string(content) != "as it is now" {
 		t.Errorf("the host's file says %q after: %s", content, output)

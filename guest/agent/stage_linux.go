@@ -58,7 +58,7 @@ func (a *Agent) setStage(s *stage) (err error) {
 			return err
 		}
 		if os.Geteuid() == 0 {
-			if err := os.Lchown(archive.Dir, a.config.UID, a.config.GID); err != nil {
+			if err := errors.Join(os.Lchown(archive.Dir, a.config.UID, a.config.GID), openWayTo(archive.Dir)); err != nil {
 				return err
 			}
 		}
@@ -73,6 +73,20 @@ func (a *Agent) setStage(s *stage) (err error) {
 		s.observer, err = observe(s.Plan)
 	}
 	return err
+}
+
+// openWayTo lets anyone pass through the folders above dir. A shared folder may lie under /root.
+func openWayTo(dir string) error {
+	for dir = filepath.Dir(dir); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		info, err := os.Stat(dir)
+		if err == nil && info.Mode()&0o001 == 0 {
+			err = os.Chmod(dir, info.Mode()|0o011)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // asTool runs work with the tool's rights to files, so that no archive can write where the tool cannot.
