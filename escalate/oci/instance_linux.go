@@ -1,8 +1,10 @@
 package oci
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
+	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -15,6 +17,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/containerd/containerd/v2/defaults"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/internal/filelock"
@@ -152,6 +155,7 @@ func (in *instance) close(ctx context.Context, dirty bool) error {
 	sandboxes, _ := os.ReadDir(in.dir)
 	for _, entry := range sandboxes {
 		if entry.IsDir() {
+			_ = os.Remove(in.shimSocket(entry.Name()))
 			if err := removeSandboxDir(filepath.Join(in.dir, entry.Name())); err != nil {
 				return err
 			}
@@ -183,10 +187,10 @@ func (in *instance) reap(ctx context.Context) bool {
 		if removeCgroups(in.name+"-*") && len(shims) == 0 {
 			return true
 		}
-		// A shim that containerd has just dismissed gets a moment to remove its socket.
+		// A shim that containerd has just dismissed gets a moment to exit by itself.
 		if attempt >= 25 {
-			for _, pid := range shims {
-				_ = unix.Kill(pid, unix.SIGKILL)
+			for pid, id := range shims {
+				_, _ = unix.Kill(pid, unix.SIGKILL), os.Remove(in.shimSocket(id))
 			}
 		}
 		time.Sleep(20 * time.Millisecond)
@@ -194,9 +198,15 @@ func (in *instance) reap(ctx context.Context) bool {
 	return false
 }
 
-// shimsOf returns the process ids of the shims of an instance's containers.
-func shimsOf(instance string) []int {
-	var pids []int
+// shimSocket is where a container's shim listens. One that is killed leaves the file.
+func (in *instance) shimSocket(id string) string {
+	address := cmp.Or(in.Socket, daemonSocket(in.runDir()))
+	return fmt.Sprintf("%s/s/%x", defaults.DefaultStateDir, sha256.Sum256([]byte(filepath.Join(address, in.Namespace, id))))
+}
+
+// shimsOf returns the containers of an instance that have a shim, by the shim's process id.
+func shimsOf(instance string) map[int]string {
+	shims := map[int]string{}
 	entries, _ := os.ReadDir("/proc")
 	for _, entry := range entries {
 		pid, err := strconv.Atoi(entry.Name())
@@ -207,8 +217,8 @@ func shimsOf(instance string) []int {
 		args := strings.Split(string(cmdline), "\x00")
 		id := slices.Index(args, "-id") + 1
 		if strings.HasPrefix(filepath.Base(args[0]), "containerd-shim") && id < len(args) && strings.HasPrefix(args[id], instance+"-") {
-			pids = append(pids, pid)
+			shims[pid] = args[id]
 		}
 	}
-	return pids
+	return shims
 }

@@ -195,9 +195,18 @@ func TestRestartAfterKill(t *testing.T) {
 		if !instanceName.MatchString(name) {
 			t.Fatalf("the victim said %q", line)
 		}
-		left := func() []string { return traces(name, neighbour.config.StateDir) }
-		if len(left()) == 0 {
-			t.Fatal("the victim left nothing to clean up")
+		dead := &instance{name: name, Socket: neighbour.instance.Socket, Namespace: neighbour.instance.Namespace}
+		sockets := func() (found []string) {
+			for serial := range 20 {
+				if path := dead.shimSocket(fmt.Sprint(name, "-", serial)); exists(path) {
+					found = append(found, path)
+				}
+			}
+			return found
+		}
+		left := func() []string { return append(traces(name, neighbour.config.StateDir), sockets()...) }
+		if len(sockets()) == 0 {
+			t.Fatal("the victim left no shim to clean up")
 		}
 		eventually(t, "the tools stop without a restart", func() []string {
 			return slices.DeleteFunc(left(), func(trace string) bool { return !strings.Contains(trace, "sleep") })

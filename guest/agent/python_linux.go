@@ -109,7 +109,7 @@ const roomForPreload = 256 << 20
 func wantsPreload(c *call) bool {
 	has := func(text string) bool { return bytes.Contains(c.Command.Source, []byte(text)) }
 	return (has("numpy") || has("pandas") || has("matplotlib")) && c.Limits.Memory >= roomForPreload &&
-		!(c.Network != nil && has("pip")) && !has("_NUM_THREADS") && !has("MPL")
+		(c.Network == nil || !has("pip")) && !has("_NUM_THREADS") && !has("MPL")
 }
 
 // release hands over the environment, and lets Python go on to its script.

@@ -34,7 +34,7 @@ func limitDisk(limits channel.Limits) error {
 	if err := unix.Statfs(scratchHandle, &space); err != nil {
 		return os.NewSyscallError("statfs", err)
 	}
-	size := limits.Disk + int64(space.Blocks-space.Bfree)*int64(space.Bsize)
+	size := limits.Disk + int64(space.Blocks-space.Bfree)*space.Bsize
 	return os.NewSyscallError("limiting the disk", unix.Mount("", scratchHandle, "", unix.MS_REMOUNT|plain, fmt.Sprintf("size=%d", size)))
 }
 
