@@ -15,11 +15,12 @@ ANSWERS = 4
 
 def preload() -> None:
     """Import the slow libraries, and draw once to load the fonts and the PNG writer."""
+    import contextlib  # Here, so that a plain Python does not load it.
+
     for name in ("numpy", "numpy.random", "pandas", "matplotlib.pyplot"):
-        try:
+        # The script meets the same error if it imports this.
+        with contextlib.suppress(Exception):
             __import__(name)
-        except Exception:  # The script meets the same error if it imports this.
-            pass
     if "matplotlib.pyplot" in sys.modules:
         figure = sys.modules["matplotlib.figure"].Figure()
         figure.subplots().plot([0, 1])
@@ -44,7 +45,7 @@ def wait() -> bool:
             return True
         child = os.fork()
         if child == 0:
-            reader, writer = os.pipe()
+            _, writer = os.pipe()
             os.dup2(writer, 1)
             os.dup2(writer, 2)
             return False
@@ -66,7 +67,7 @@ def reseed() -> None:
         if name in sys.modules:
             sys.modules[name].seed()
     if "tempfile" in sys.modules:
-        sys.modules["tempfile"]._name_sequence = None
+        vars(sys.modules["tempfile"])["_name_sequence"] = None
 
 
 def admit_user_site() -> None:
