@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -23,7 +25,7 @@ func installCommands() []*cli.Command {
 		{
 			Name: "add", Usage: "install a tool from a module, a manifest, its folder or an OCI reference", ArgsUsage: "[SOURCE]",
 			Action: withHost(addTool), Flags: []cli.Flag{
-				&cli.BoolFlag{Name: "grant", Usage: "give the tool the network grants that it asks for"},
+				&cli.BoolFlag{Name: "grant", Usage: "give the tool the network grants that it asks for, and limits above yours"},
 				&cli.StringFlag{Name: "digest", Usage: "refuse a module that is not `sha256:HEX`"},
 			},
 		},
@@ -55,19 +57,19 @@ func addTool(c *cli.Context, h *host) error {
 	if other, _ := h.toolbox.Find(tool.Name); other != nil && other.Source != store.Path(tool.Name) {
 		return runtime.Errorf(runtime.ErrInvalidInput, "there is a tool named %s already (%s): rename one", tool.Name, cmp.Or(other.Source, "built in"))
 	}
-	asked := tool.Grants
+	asked := *tool.Manifest
 	if !c.Bool("grant") {
-		tool.Grants = nil
+		tool.Restrict(h.dispatcher.Limits())
 	}
 	if err := store.Add(c.Context, tool); err != nil {
 		return err
 	}
-	printInstalled(tool, asked)
+	printInstalled(tool, &asked)
 	return nil
 }
 
 // printInstalled shows all that a tool can now do.
-func printInstalled(tool *kit.Tool, asked []broker.Grant) {
+func printInstalled(tool *kit.Tool, asked *manifest.Manifest) {
 	row := func(name, value string) {
 		if value != "" {
 			fmt.Printf("%-12s %s\n", name, inert.Line(value))
@@ -83,22 +85,38 @@ func printInstalled(tool *kit.Tool, asked []broker.Grant) {
 		row("command", fmt.Sprintf("%q in %s, which `cordon setup` prepares", tool.Command, tool.ImageName()))
 	}
 	row("claims", strings.TrimSpace(strings.Join(tool.Claims.Extensions, " ")+" "+strings.Join(tool.Claims.Magic, " ")))
-	if tool.Limits != (manifest.Limits{}) {
-		row("limits", fmt.Sprintf("%+v", tool.Limits.Runtime().Or(runtime.DefaultLimits())))
+	row("limits", describeLimits(tool.Limits))
+	for _, grant := range tool.Grants {
+		row("granted", grant.String())
 	}
-	for _, grant := range asked {
-		if len(tool.Grants) > 0 {
-			row("granted", grant.String())
-		} else {
-			row("asks for", grant.String())
+	if len(tool.Grants) == 0 {
+		row("network", "none")
+	}
+	withheld := asked.Grants[len(tool.Grants):]
+	for _, grant := range withheld {
+		row("asks for", grant.String())
+	}
+	if asked.Limits != tool.Limits {
+		row("asks for", describeLimits(asked.Limits))
+	}
+	if len(withheld) > 0 || asked.Limits != tool.Limits {
+		note("to allow what it asks for, add it again with --grant")
+	}
+}
+
+// describeLimits lists the limits that are set.
+func describeLimits(l manifest.Limits) string {
+	var parts []string
+	for name, value := range map[string]any{
+		"timeout": l.Timeout.Duration, "memory": l.Memory, "input": l.Input, "output": l.Output,
+		"disk": l.Disk, "files": l.Files, "processes": l.Processes, "cpus": l.CPUs,
+	} {
+		if !reflect.ValueOf(value).IsZero() {
+			parts = append(parts, fmt.Sprintf("%s %v", name, value))
 		}
 	}
-	switch {
-	case len(asked) == 0:
-		row("network", "none asked for")
-	case len(tool.Grants) == 0:
-		row("network", "none: to allow what it asks for, add it again with --grant")
-	}
+	slices.Sort(parts)
+	return strings.Join(parts, ", ")
 }
 
 func pushTool(c *cli.Context, h *host) error {

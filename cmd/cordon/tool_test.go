@@ -146,13 +146,13 @@ func TestAddRefusesWithTheCause(t *testing.T) {
 
 func TestGrantsNeedTheOperatorsWord(t *testing.T) {
 	u := wasmOnly(t)
-	u.Write("say.wasm", saying(t, "hi", sayManifest+"limits = {memory = '8MiB', timeout = '3s'}\nfloor = 'wasm'\n[[grants]]\nhost = 'api.example.com'\npaths = ['/v1/**']\n"))
-	wantParts(t, u.Run("tool", "add", "say.wasm").OK(), "asks for     GET, HEAD https://api.example.com/v1/**", "--grant", "8 MiB", "3s")
-	if list := u.Run("tool", "list", "--json").OK(); strings.Contains(list, "api.example.com") {
-		t.Errorf("the grant was given: %s", list)
+	u.Write("say.wasm", saying(t, "hi", sayManifest+"limits = {memory = '8MiB', timeout = '3h'}\nfloor = 'wasm'\n[[grants]]\nhost = 'api.example.com'\npaths = ['/v1/**']\n"))
+	wantParts(t, u.Run("tool", "add", "say.wasm").OK(), "asks for     GET, HEAD https://api.example.com/v1/**", "limits       memory 8 MiB\n", "timeout 3h")
+	if authority := u.Run("explain", "say").OK(); strings.Contains(authority, "api.example.com") || strings.Contains(authority, "3h") {
+		t.Errorf("it got what it asked for: %s", authority)
 	}
 	wantParts(t, u.Run("tool", "add", "say.wasm", "--grant").OK(), "granted      GET, HEAD")
-	wantParts(t, u.Run("explain", "say").OK(), "GET, HEAD https://api.example.com/v1/**", "8 MiB")
+	wantParts(t, u.Run("explain", "say").OK(), "GET, HEAD https://api.example.com/v1/**", "8 MiB", "3h")
 }
 
 func TestARunningServerFollowsTheStore(t *testing.T) {

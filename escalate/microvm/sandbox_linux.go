@@ -119,6 +119,7 @@ func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 		acquired := time.Since(began)
 		if result, err = machine.session.Run(ctx, call); err == nil {
 			result.Sandbox.Backend, result.Usage.Acquire = s.Backend(), acquired
+			result.Usage.PeakMemory = max(result.Usage.PeakMemory, machine.cell.PrivateMemory())
 		} else if errors.Is(err, session.ErrLost) {
 			// The console is the call's to write on by now, so it stays out of the message.
 			slog.Debug("a microVM was lost", "error", machine.cell.Explain(err))

@@ -128,9 +128,7 @@ func (c *container) run(ctx context.Context, call *runtime.Call) (*runtime.Resul
 		}
 		return nil, err
 	}
-	if result.Usage.PeakMemory == 0 {
-		result.Usage.PeakMemory = peakMemory(c.id)
-	}
+	result.Usage.PeakMemory = max(result.Usage.PeakMemory, peakMemory(c.id))
 	return result, nil
 }
 

@@ -86,6 +86,26 @@ func (t *Tool) Pack() ([]byte, error) {
 	return wasm.WithSection(t.Binary, wasm.ManifestSection, text)
 }
 
+// Restrict takes away the tool's grants, and each of its limits that is above the operator's.
+func (t *Tool) Restrict(operator runtime.Limits) {
+	l := &t.Limits
+	t.Grants = nil
+	unsetAbove(&l.Timeout.Duration, operator.Timeout)
+	unsetAbove(&l.Memory, operator.Memory)
+	unsetAbove(&l.Input, operator.Input)
+	unsetAbove(&l.Output, operator.Output)
+	unsetAbove(&l.Disk, operator.Disk)
+	unsetAbove(&l.Files, operator.Files)
+	unsetAbove(&l.Processes, operator.Processes)
+	unsetAbove(&l.CPUs, operator.CPUs)
+}
+
+func unsetAbove[T ~int | ~int64 | ~float64](limit *T, most T) {
+	if *limit > most {
+		*limit = 0
+	}
+}
+
 func readModule(path string) ([]byte, error) {
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && !info.Mode().IsRegular() {

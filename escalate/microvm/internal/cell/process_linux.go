@@ -83,6 +83,14 @@ func onThrowawayThread(work func()) {
 // PID returns the process's id. The cell must have started.
 func (c *Cell) PID() int { return c.process.command.Process.Pid }
 
+// PrivateMemory returns the bytes that the process shares with no other clone, or 0 once it has ended.
+func (c *Cell) PrivateMemory() int64 {
+	statm, _ := os.ReadFile(fmt.Sprintf("/proc/%d/statm", c.PID()))
+	var size, resident, shared int64
+	_, _ = fmt.Sscan(string(statm), &size, &resident, &shared)
+	return (resident - shared) * int64(os.Getpagesize())
+}
+
 // Kill ends the process, if there is one, and waits until it is gone.
 func (c *Cell) Kill() {
 	if c.process != nil {
