@@ -197,6 +197,19 @@ func TestAPythonPackageIsInstalledInTheVM(t *testing.T) {
 	mustHave(t, greeting(t, u, report), "denied: the stored package of greeter does not match its digest")
 }
 
+func TestAFoldersDependenciesInstallTheSameEachTime(t *testing.T) {
+	u := serverUser(t)
+	u.Configure(patient + newRegistry(t, u, "").settings)
+	u.Write("mine/requirements.txt", "greeter")
+	program := u.Write("mine/main.py", "import greeter\ngreeter.main()")
+	for range 2 {
+		report := inspectJSON(t, u, "--dir", "mine", "--call", "greet", "--", "python3", program, "again")
+		if len(report.Findings) > 0 || report.Calls[0].Result != "python again" {
+			t.Errorf("%+v", report)
+		}
+	}
+}
+
 func TestAnImageIsPulledAndPinned(t *testing.T) {
 	u := serverUser(t, "images")
 	u.Configure(patient + "microvm.no_snapshots = true")
