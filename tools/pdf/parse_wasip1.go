@@ -8,6 +8,7 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools/internal/envelope"
 	"github.com/cordon/cordon/tools/pdf/internal/layout"
 	"github.com/cordon/cordon/tools/pdf/internal/page"
 	"github.com/cordon/cordon/tools/pdf/internal/pdfium"
@@ -88,7 +89,7 @@ func parse(call *sdk.Call, document *sdk.Document) error {
 	}
 	skipScans := call.Arg("skip_scans") == "true"
 	for _, laidOut := range pages {
-		writePage(p.out, call, laidOut)
+		writePage(p.out, laidOut)
 		if p.scans[laidOut.Number] {
 			if err := p.scan(laidOut.Number, skipScans); err != nil {
 				return err
@@ -207,8 +208,7 @@ func (p *parser) attach(whole bool) {
 			continue
 		}
 		name := p.file.AttachmentName(i)
-		p.out.Heading(2)
-		p.out.Text("Attachment: " + name)
+		envelope.Attachment(p.out, 2, name)
 		p.out.Attach(name, data)
 		left -= len(data)
 	}

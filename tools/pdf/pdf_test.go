@@ -152,9 +152,9 @@ func TestPages(t *testing.T) {
 		},
 		{Name: "select past the end", Input: report.String(), Args: sdktest.Args{"select": "4"}, Code: wire.CodeInvalidInput, Cause: "no page 4"},
 		{
-			Name: "bookmarks", Want: top + "Calm.", Outline: []string{"page 1", "heading 1 Weather"},
+			Name: "bookmarks", Want: top + "Calm.", Outline: []string{"page 1", "heading 1 Weather"}, Warnings: []string{"invisible Unicode characters (1)"},
 			Input: file{
-				pages: []string{lines(60, 500, "Calm.")}, catalog: "/Outlines<</First 10 0 R>>", objects: []string{"<</Title(Weather)/Dest[100 0 R/Fit]/Next 10 0 R>>"},
+				pages: []string{lines(60, 500, "Calm.")}, catalog: "/Outlines<</First 10 0 R>>", objects: []string{"<</Title<FEFF0057006500610074006800650072DB40DC41>/Dest[100 0 R/Fit]/Next 10 0 R>>"},
 			}.String(),
 		},
 	})

@@ -4,17 +4,15 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
-	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/pdf/internal/layout"
 	"github.com/cordon/cordon/tools/pdf/internal/page"
 )
 
-func writePage(w *doc.Writer, call *sdk.Call, p *layout.Page) {
+func writePage(w *doc.Writer, p *layout.Page) {
 	w.Page(p.Number)
 	for _, mark := range p.Bookmarks {
-		call.MarkSection(wire.SectionHeading, min(mark.Level, 6), mark.Title)
+		w.Bookmark(min(mark.Level, 6), mark.Title)
 	}
 	for i := range p.Blocks {
 		switch b := &p.Blocks[i]; b.Kind {

@@ -171,17 +171,27 @@ func (w *Writer) CodeBlock(language string, code []byte) {
 		w.endBlock()
 		return
 	}
-	code = bytes.TrimRight(bytes.TrimLeft(w.cleanCopy(code), "\n"), " \t\n")
+	code = w.cleanCopy(code)
+	for len(code) > 0 && code[0] == '\n' {
+		code = code[1:]
+	}
+	for len(code) > 0 && code[len(code)-1] <= ' ' {
+		code = code[:len(code)-1]
+	}
 	if len(code) == 0 {
 		return
 	}
 	if strings.ContainsFunc(language, func(r rune) bool { return r <= ' ' || r > 'z' || r == '`' }) {
 		language = ""
 	}
-	fence := strings.Repeat("`", max(3, longestRun(code, '`')+1))
-	w.writeBlock([]byte(fence + language))
+	fence := w.rendered[:0]
+	for range max(3, longestRun(code, '`')+1) {
+		fence = append(fence, '`')
+	}
+	w.rendered = append(fence, language...)
+	w.writeBlock(w.rendered)
 	w.writeLines(code)
-	w.writeLines([]byte(fence))
+	w.writeLines(fence)
 }
 
 // DisplayMath writes a LaTeX formula on a line of its own.

@@ -2,6 +2,8 @@ package doc
 
 import (
 	"bytes"
+	"encoding/binary"
+	"math/bits"
 	"slices"
 	"unicode/utf8"
 )
@@ -53,8 +55,8 @@ func (w *Writer) cleanUpTo(dst, text []byte) (head, tail []byte) {
 	for i := 0; i < len(text); {
 		if class[text[i]]&suspect == 0 {
 			for i++; i+8 <= len(text); i += 8 {
-				b := (*[8]byte)(text[i:])
-				if (class[b[0]]|class[b[1]]|class[b[2]]|class[b[3]]|class[b[4]]|class[b[5]]|class[b[6]]|class[b[7]])&suspect != 0 {
+				if flags := suspects(binary.LittleEndian.Uint64(text[i : i+8])); flags != 0 {
+					i += bits.TrailingZeros64(flags) >> 3
 					break
 				}
 			}
@@ -77,6 +79,9 @@ func (w *Writer) cleanUpTo(dst, text []byte) (head, tail []byte) {
 			replacement, last = "\n", '\n'
 		case r == utf8.RuneError && size == 1:
 			replacement, last = "\uFFFD", r
+		case r == 0x1B && sequenceSize(text[i:]) > 0:
+			size = sequenceSize(text[i:])
+			w.Omit("terminal colour codes")
 		case r < 0xA0:
 			w.Omit("control characters")
 		case r == 0xAD || r == 0xFEFF && i == 0: // A soft hyphen or a byte order mark is not text.
@@ -99,6 +104,27 @@ func (w *Writer) cleanUpTo(dst, text []byte) (head, tail []byte) {
 	}
 	w.last = last
 	return dst, text[kept:]
+}
+
+// sequenceSize returns the length of the terminal's colour or cursor sequence that starts text, or 0.
+func sequenceSize(text []byte) int {
+	end := 2
+	for end < len(text) && text[end] >= '0' && text[end] <= '?' {
+		end++
+	}
+	if end < len(text) && text[1] == '[' && text[end] >= '@' && text[end] <= '~' {
+		return end + 1
+	}
+	return 0
+}
+
+// suspects sets the top bit of each of a word's eight bytes that is in the class suspect.
+func suspects(word uint64) uint64 {
+	const ones = 0x0101010101010101
+	// With the top bits gone, no sum carries into the next byte.
+	low := word & (ones * 0x7F)
+	printable, tabOrLineEnd := low+ones*(0x80-' '), (low+ones*(0x80-'\t'))&^(low+ones*(0x80-'\v'))
+	return (word | (low + ones) | ^(printable | tabOrLineEnd)) & (ones * 0x80)
 }
 
 // ordinary returns the size of the character at text[i] if it is valid and lies in a range with

@@ -11,6 +11,7 @@ package doc
 import (
 	"strconv"
 	"strings"
+	"unsafe"
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/wire"
@@ -226,7 +227,10 @@ func (w *Writer) oneLine(text string) string {
 	}
 	plain := true
 	for i := 0; i < len(text) && plain; i++ {
-		plain = text[i]-'!' <= '~'-'!' || text[i] == ' ' && i > 0 && i+1 < len(text) && text[i+1] != ' '
+		if plain = text[i]-'!' <= '~'-'!' || text[i] == ' ' && i > 0 && i+1 < len(text) && text[i+1] != ' '; !plain {
+			size := ordinary(unsafe.Slice(unsafe.StringData(text), len(text)), i)
+			plain, i = size > 0, i+size-1
+		}
 	}
 	if plain {
 		return strings.Clone(text)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/runtime"
@@ -31,7 +32,9 @@ func assemble(top *node, limit runtime.Size) (*Document, error) {
 	var text strings.Builder
 	text.Grow(size)
 	top.write(&text, &document.Warnings)
-	document.Text = strings.ToValidUTF8(text.String(), "\uFFFD")
+	if document.Text = text.String(); !utf8.ValidString(document.Text) { // Checking is much faster than repairing.
+		document.Text = strings.ToValidUTF8(document.Text, "\uFFFD")
+	}
 
 	added, next := 0, 0
 	for i, mark := range document.Sections {

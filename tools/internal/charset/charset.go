@@ -2,6 +2,7 @@
 package charset
 
 import (
+	"encoding/binary"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -185,9 +186,17 @@ func wholeRunes(text []byte) int {
 }
 
 func decodeSingle(dst, src []byte, high *[128]rune) []byte {
-	for _, c := range src {
-		if c < utf8.RuneSelf {
-			dst = append(dst, c)
+	for i := 0; i < len(src); i++ {
+		if c := src[i]; c < utf8.RuneSelf {
+			// Western text is mostly runs of ASCII, which go eight bytes at a time while there is room.
+			for dst = append(dst, c); i+9 <= len(src) && cap(dst)-len(dst) >= 8; i += 8 {
+				word := binary.LittleEndian.Uint64(src[i+1:])
+				if word&0x8080808080808080 != 0 {
+					break
+				}
+				dst = dst[:len(dst)+8]
+				binary.LittleEndian.PutUint64(dst[len(dst)-8:], word)
+			}
 		} else if r := high[c&0x7f]; r < 0x800 {
 			dst = append(dst, 0xC0|byte(r>>6), 0x80|byte(r)&0x3F)
 		} else {

@@ -188,3 +188,9 @@ func asciiPrefix(text []byte) int {
 	}
 	return i
 }
+
+// IsBeyondASCII reports whether text is UTF-8, and not just ASCII.
+func IsBeyondASCII(text []byte) bool {
+	rest := text[asciiPrefix(text):]
+	return len(rest) > 0 && utf8.Valid(rest)
+}

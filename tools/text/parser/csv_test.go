@@ -19,6 +19,7 @@ func TestCSVAsPeopleSaveItReadsAsTheCleanFile(t *testing.T) {
 		"pipes":               with(`"a, b"`, "a, b", ",", "|"),
 		"a sep line":          "sep=^\n" + with(`"a, b"`, "a, b", ",", "^"),
 		"spaces after commas": with(`a, b`, "a, b", ",", ", "),
+		"a Markdown fence":    "```csv\n" + cleanCSV + "```\n",
 		"CRLF":                with("\n", "\r\n"),
 		"CR":                  with("\n", "\r"),
 		"no last line end":    strings.TrimSpace(cleanCSV),

@@ -1,6 +1,8 @@
 package parser_test
 
 import (
+	"bytes"
+	"encoding/json"
 	"strings"
 	"testing"
 
@@ -18,6 +20,8 @@ var jsonCases = []parsetest.Case{
 		Input: "// top\n" + `{"z":"café\n", /* why */ "a":[1.50,12345678901234567890,],"e":{},}`,
 	},
 	{Name: "JSON Lines", Input: "{\"a\":1}\n{\"a\":[2]}\n", Want: "```json\n{\"a\": 1}\n{\"a\": [2]}\n```", Properties: format("jsonl")},
+	{Name: "JSON Lines with CR and a comment", File: "a.jsonl", Input: "// top\r{\"a\":1}\r2", Want: "```json\n{\"a\": 1}\n2\n```", Warnings: []string{"comments (1)"}},
+	{Name: "a Markdown fence", Input: "```json\n[1,2]\n```\n", Want: "```json\n[1, 2]\n```"},
 	{Name: "escaped tag characters", Input: `["a\udb40\udc41"]`, Want: "```json\n[\n  \"a\"\n]\n```", Warnings: []string{"invisible Unicode"}},
 	{Name: "truncated", Input: `{"a": [1,`, Code: wire.CodeInvalidInput, Cause: "truncated"},
 	{Name: "single quotes", Input: "{\n'a': 1}", Code: wire.CodeInvalidInput, Cause: "line 2: expected a key in double quotes"},
@@ -25,6 +29,22 @@ var jsonCases = []parsetest.Case{
 }
 
 func TestJSON(t *testing.T) { text.Check(t, "a.json", jsonCases) }
+
+func TestLongJSONKeepsEveryValue(t *testing.T) {
+	var values []any
+	for size := range 600 {
+		values = append(values, strings.Repeat("é\"x\u2028", size%7)+strings.Repeat("y", size*size%3001), json.Number("1"+strings.Repeat("0", size%150)))
+	}
+	input, _ := json.Marshal(map[string]any{"values": values, "long": strings.Repeat("z", 100_000)}) // All of it marshals.
+	reply, err := text("a.json", input, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	var got bytes.Buffer
+	if err := json.Compact(&got, bytes.Trim(reply.Text, "`json\n")); err != nil || got.String() != string(input) {
+		t.Errorf("the layout changes the values: %v", err)
+	}
+}
 
 func FuzzJSON(f *testing.F) { text.Fuzz(f, "a.json", nil, parsetest.Inputs(jsonCases)...) }
 
@@ -74,12 +94,12 @@ var notebookCases = []parsetest.Case{
 	{
 		Name: "prose, code and what it printed", Want: "# Tides\nTwice\n\n```julia\nf(\"x\")\n```\n\n```output\n100%\n```",
 		Input: notebook(`{"cell_type": "markdown", "source": ["# Tides\n", "Twice"]},
-			{"cell_type": "code", "source": "f(\"x\")", "outputs": [{"text": ["10%\r100%\n"]}]}`),
+			{"cell_type": "code", "source": "f(\"x\")", "outputs": [{"output_type": "stream", "text": ["10%\r100%\n"]}]}`),
 		Outline: []string{"heading 1 Tides"}, Properties: map[string]string{"format": "ipynb", "title": "Tides"},
 	},
 	{Name: "a table", Input: printing(`{"data": {"text/plain": "a b", "text/html": "<table><tr><th>a<th>b</table>"}}`), Want: "| a | b |\n| --- | --- |"},
 	{Name: "a picture", Input: printing(`{"data": {"image/png": "AAAA"}}`), Warnings: []string{"pictures (1)"}},
-	{Name: "an error", Input: printing(`{"ename": "E", "traceback": ["\u001b[31mBoom\u001b[0m"]}`), Want: "```output\nBoom\n```"},
+	{Name: "an error", Input: printing(`{"ename": "E", "traceback": ["\u001b[31mBoom\u001b[0m"]}`), Want: "```output\nBoom\n```", Warnings: []string{"terminal colour codes"}},
 	{Name: "truncated", Input: notebook("")[:30], Code: wire.CodeInvalidInput, Cause: "not valid"},
 }
 

@@ -34,7 +34,7 @@ func FuzzDetection(f *testing.F) { text.Fuzz(f, "file", nil, parsetest.Inputs(de
 var plainCases = []parsetest.Case{
 	{Name: "text stays text", Input: "# one\r\n<b>two</b>\r\n\r\n- three", Want: "\\# one\n\\<b>two\\</b>\n\n- three"},
 	{Name: "UTF-16", Input: parsetest.UTF16("\uFEFFcafé"), Want: "café"},
-	{Name: "terminal colours", Input: "\x1b[31mred\x1b[0m", Want: "red"},
+	{Name: "terminal colours", Input: "\x1b[31mred\x1b[0m", Want: "red", Warnings: []string{"terminal colour codes (2)"}},
 	{Name: "tag characters", Input: "Hi\U000E0049\U000E0067", Want: "Hi", Warnings: []string{"invisible Unicode characters (2)"}, Revealed: []string{"\U000E0049"}},
 	{
 		Name: "Markdown", File: "a.md", Input: "# Tides\n\n```\n# code\n```\n## Neap", Want: "# Tides\n\n```\n# code\n```\n## Neap",

@@ -64,6 +64,7 @@ var rtfCases = []parsetest.Case{
 		Name: "wrapped HTML", Want: "{body.html: <p>café</p>}",
 		Input: `{\rtf1\fromhtml1{\*\htmltag64 <p>}\htmlrtf{\b RTF only\htmlrtf0 caf\'e9\htmlrtf}\htmlrtf0{\*\htmltag72 </p>}}`,
 	},
+	{Name: "UTF-8 as scripts write it", Input: rtf(`港 {caf\'e9}`), Want: "港 café"},
 	{Name: "a stray brace", Input: rtf(`One\par}Two\par`), Want: "One\n\nTwo"},
 	{Name: "truncated", Input: `{\rtf1 Cut {\b short`, Want: "Cut **short**", Warnings: []string{"truncated"}},
 	{Name: "truncated before the text", Input: rtf("")[:60], Code: wire.CodeInvalidInput, Cause: "truncated"},

@@ -24,7 +24,7 @@ type lexer struct {
 	escaped  [1]byte
 }
 
-var endsText = [256]bool{'\\': true, '{': true, '}': true, '\r': true, '\n': true, 0: true}
+var endsText = [256]uint8{'\\': 1, '{': 1, '}': 1, '\r': 1, '\n': 1, 0: 1}
 
 var hexValues = func() (values [256]byte) {
 	for i := range values {
@@ -56,7 +56,13 @@ func (l *lexer) next() token {
 		return l.control(i + 1)
 	}
 	start := i
-	for i < len(src) && !endsText[src[i]] {
+	for ; i+8 <= len(src); i += 8 {
+		b := (*[8]byte)(src[i:])
+		if endsText[b[0]]|endsText[b[1]]|endsText[b[2]]|endsText[b[3]]|endsText[b[4]]|endsText[b[5]]|endsText[b[6]]|endsText[b[7]] != 0 {
+			break
+		}
+	}
+	for i < len(src) && endsText[src[i]] == 0 {
 		i++
 	}
 	l.value, l.pos = src[start:i], i

@@ -38,7 +38,9 @@ type reader struct {
 	// surrogate is the first half of a pair.
 	surrogate rune
 
-	encoding    *charset.Charset
+	encoding *charset.Charset
+	// rawUTF8 is set when the file has UTF-8 as it is, as scripts write it, whatever it declares.
+	rawUTF8     bool
 	fonts       map[int]font
 	defaultFont int
 	// white tells which entries of the colour table are white, and coloured which are anything else.
@@ -95,6 +97,8 @@ func (r *reader) decode(f *format) {
 		id = r.defaultFont
 	}
 	switch s, font := r.story, r.fonts[id]; {
+	case r.rawUTF8 && charset.IsBeyondASCII(text):
+		s.text = append(s.text, text...)
 	case font.symbols != 0:
 		for _, c := range text {
 			s.text = utf8.AppendRune(s.text, font.symbols.Rune(rune(c)))

@@ -27,7 +27,9 @@ func Convert(w *doc.Writer, data []byte) (properties map[string]string, err erro
 		lexer: lexer{src: trimStart(data), pos: 1}, w: w, story: new(story), encoding: charset.Windows1252,
 		fonts: map[int]font{}, roles: map[int]role.Role{}, properties: map[string]string{},
 	}
+	r.rawUTF8 = charset.IsBeyondASCII(r.src)
 	body := r.story
+	body.text = make([]byte, 0, min(len(data), 16<<20))
 	r.group(format{skip: 1, font: -1})
 	// A stray brace can end the document early, and programs that append write one after another.
 	for r.err == nil && !r.cutShort() && bytes.Contains(r.src[r.pos:], []byte(`\par`)) {

@@ -4,6 +4,7 @@ package formats
 
 import (
 	"bytes"
+	"io"
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
@@ -78,6 +79,9 @@ func Convert(f *source.File) error {
 		f.Out.Scan("the image", f.Bytes())
 		return nil
 	}
+	if named := families[f.Extension]; (named == tableFile || named == jsonFile) && unfence(f, head) {
+		head = f.Head(headSize)
+	}
 	if encoding := charset.Marked(head); encoding != nil {
 		head = encoding.Decode(head)
 	}
@@ -89,6 +93,22 @@ func Convert(f *source.File) error {
 		f.Call.Warn("the file is named " + f.Extension + ", but its content is " + f.Format + ", and was read as that")
 	}
 	return err
+}
+
+// unfence narrows a file to what lies within a Markdown fence, as a chat's answer is saved. It
+// reports whether there is one.
+func unfence(f *source.File, head []byte) bool {
+	start, tail := bytes.IndexByte(head, '\n')+1, make([]byte, min(f.Size(), 16))
+	if !bytes.HasPrefix(head, []byte("```")) || start > 20 {
+		return false
+	}
+	_, _ = f.ReadAt(tail, f.Size()-int64(len(tail))) // The range lies within the file.
+	content, fenced := bytes.CutSuffix(bytes.TrimRight(tail, " \r\n"), []byte("\n```"))
+	size := f.Size() - int64(len(tail)-len(content)+start)
+	if fenced = fenced && size > 0; fenced {
+		f.SectionReader = io.NewSectionReader(f.SectionReader, int64(start), size)
+	}
+	return fenced
 }
 
 // textFormat chooses among the formats that are text. head is in an encoding that extends ASCII.

@@ -4,6 +4,7 @@ package jsondoc
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -19,22 +20,24 @@ const (
 	// maxIndent bounds how much larger than the file its layout can be.
 	maxIndent = 40
 	chunkSize = 32 << 10
+	// slack is the room that a token may take without asking: an indentation, and some punctuation.
+	slack = 2*maxIndent + 32
 )
 
 // Check returns what is wrong with text as JSON or JSON Lines, if anything.
-func Check(text []byte) error { return (&printer{text: text}).values() }
+func Check(text []byte) error { return (&printer{text: text, compact: true}).values() }
 
 // Convert writes the file as a code block.
 func Convert(f *source.File) error {
 	p := printer{text: f.Text(), w: f.Out}
 	// In JSON Lines the first line is a whole value, and more follow.
 	first, rest, _ := bytes.Cut(bytes.TrimSpace(p.text), []byte("\n"))
-	p.compact = len(rest) > 0 && len(first) > 0 && first[0] != '/' && Check(first) == nil
+	p.compact = f.Extension == ".jsonl" || f.Extension == ".ndjson" || len(rest) > 0 && len(first) > 0 && first[0] != '/' && Check(first) == nil
 	if f.Format = "json"; p.compact {
 		f.Format = "jsonl"
 	}
 	// No line can close the fence: each starts with a JSON token, and strings hold no line end.
-	p.out = append(make([]byte, 0, min(2*len(p.text)+64, 2*chunkSize)), "```json\n"...)
+	p.out = []byte("```json\n")
 	if err := p.values(); err != nil {
 		return err
 	}
@@ -62,13 +65,13 @@ const (
 	wantComma
 )
 
-const newline = "\n                                                                                "
-
 // values reads every top-level value. It allows the comments and trailing commas of configuration files.
 func (p *printer) values() error {
-	text, out := p.text, p.out
+	// The layout so far is out[:n].
+	text, out, n := p.text, p.out[:cap(p.out)], len(p.out)
 	// closers holds the bracket that each open container waits for.
-	var closers []byte
+	var closers [MaxDepth + 1]byte
+	depth := 0
 	// empty is set until the innermost container has an element, and inline while it is an array of
 	// numbers and words, which stays on a line.
 	empty, inline := false, false
@@ -76,17 +79,24 @@ func (p *printer) values() error {
 	for i := 0; i < len(text); {
 		c := text[i]
 		if c <= ' ' {
-			i++
-			continue
+			if i++; i+8 >= len(text) {
+				continue
+			}
+			if i += first(load(text, i) ^ ones*' '); text[i] <= ' ' {
+				continue
+			}
+			c = text[i]
 		}
-		depth := len(closers)
+		if len(out)-n < slack {
+			out, n = p.flush(out, n), 0
+		}
 		switch {
 		case c == ':' && want == wantColon:
-			out, want = append(out, ':', ' '), wantValue
-			i++
+			out[n], out[n+1], want = ':', ' ', wantValue
+			i, n = i+1, n+2
 			continue
 		case c == ',' && want == wantComma:
-			if want = wantValue; closers[depth-1] == '}' {
+			if want = wantValue; closers[depth] == '}' {
 				want = wantKey
 			}
 			i++
@@ -100,116 +110,141 @@ func (p *printer) values() error {
 				p.w.Omit("comments")
 			}
 			continue
-		case depth > 0 && c == closers[depth-1] && (want == wantComma || want == wantKey || want == wantValue && c == ']'):
-			if closers = closers[:depth-1]; !empty && !inline && !p.compact {
-				out = append(out, newline[:1+2*min(depth-1, maxIndent)]...)
+		case c == closers[depth] && (want == wantComma || want == wantKey || want == wantValue && c == ']'):
+			if depth--; !empty && !inline && !p.compact {
+				n = breakLine(out, n, depth)
 			}
-			out, empty, inline = append(out, c), false, false
-			i++
+			out[n], empty, inline = c, false, false
+			i, n = i+1, n+1
 		case want == wantColon || want == wantComma || want == wantKey && c != '"':
 			return p.unexpected(i, want)
 		default:
-			if depth > 0 && (want == wantKey || closers[depth-1] == ']') {
+			if want == wantKey || closers[depth] == ']' {
 				inline = (inline || empty) && c != '"' && c != '{' && c != '['
 				if !empty {
-					out = append(out, ',')
+					out[n], n = ',', n+1
 				}
 				if !inline && !p.compact {
-					out = append(out, newline[:1+2*min(depth, maxIndent)]...)
+					n = breakLine(out, n, depth)
 				} else if !empty {
-					out = append(out, ' ')
+					out[n], n = ' ', n+1
 				}
 				empty = false
 			}
 			start := i
-			switch c {
+			switch out[n] = c; c {
 			case '{', '[':
-				if depth == MaxDepth {
+				if depth++; depth > MaxDepth {
 					return sdk.LimitExceeded("the JSON has more than %d levels of nesting, the fixed limit; flatten it", MaxDepth)
 				}
-				closers, out, empty, inline = append(closers, c+2), append(out, c), true, false
+				closers[depth], empty, inline = c+2, true, false
 				if want = wantValue; c == '{' {
 					want = wantKey
 				}
-				i++
+				i, n = i+1, n+1
 				continue
 			case '"':
-				for i++; i < len(text) && !endsPlainString[text[i]]; {
-					i++
+				if p.w == nil {
+					i = skipString(text, i+1)
+				} else if size := 1 + copyPlain(out[:len(out)-8], n+1, text, i+1); i+size < len(text) && text[i+size] == '"' {
+					out[n+size], i, n = '"', i+size+1, n+size+1
+				} else {
+					out, n, i = finishString(out[:n+size], text, i+size)
 				}
-				if i < len(text) && text[i] == '"' {
-					i++
-					out = append(out, text[start:i]...)
-				} else if out, i = appendString(append(out, text[start:i]...), text, i); i < 0 {
+				if i < 0 {
 					return p.invalid(start, "a string is not closed on its line")
 				}
 			default:
-				for i < len(text) && inWord[text[i]] {
-					i++
-				}
-				if !isWord(text[start:i]) {
+				size := wordSize(text[i:])
+				if i += size; size == 0 {
 					return p.unexpected(start, want)
+				} else if size <= 8 && start+8 <= len(text) {
+					store(out, n, load(text, start))
+				} else {
+					out = slices.Grow(append(out[:n], text[start:i]...), 8)
+					out = out[:cap(out)]
 				}
-				out = append(out, text[start:i]...)
+				n += size
 			}
 			if want == wantKey {
-				want = wantColon
+				// Each turn of the loop is dear, so the usual colon and comma go with what they follow.
+				if want = wantColon; i < len(text) && text[i] == ':' {
+					out[n], out[n+1], want = ':', ' ', wantValue
+					i, n = i+1, n+2
+				}
 				continue
 			}
 		}
-		if want = wantComma; len(closers) == 0 {
-			out, want = append(out, '\n'), wantValue
-		}
-		if len(out) >= chunkSize {
-			if p.w != nil {
-				p.w.Markdown(out)
+		if want = wantComma; depth == 0 {
+			out[n], n, want = '\n', n+1, wantValue
+		} else if i < len(text) && text[i] == ',' {
+			if i, want = i+1, wantValue; closers[depth] == '}' {
+				want = wantKey
 			}
-			out = out[:0]
 		}
 	}
-	if p.out = out; len(closers) > 0 {
-		return p.invalid(len(text), "it ends before its last "+strconv.Quote(string(closers[len(closers)-1]))+", so it is probably truncated")
+	if p.out = out[:n]; depth > 0 {
+		return p.invalid(len(text), "it ends before its last "+strconv.Quote(string(closers[depth]))+", so it is probably truncated")
 	}
 	return nil
 }
 
+// flush hands on out[:n], and returns the buffer to go on with.
+func (p *printer) flush(out []byte, n int) []byte {
+	if p.w != nil {
+		p.w.Markdown(out[:n])
+	}
+	if size := min(2*len(p.text)+2*slack, chunkSize); len(out) < size {
+		return make([]byte, size)
+	}
+	return out
+}
+
+// finishString is appendString for the layout so far. It returns a buffer with room to spare, and
+// the layout's length.
+func finishString(out, text []byte, i int) (buffer []byte, n, end int) {
+	out, end = appendString(out, text, i)
+	buffer = slices.Grow(out, 8)
+	return buffer[:cap(buffer)], len(out), end
+}
+
 var endsPlainString, inWord = func() (ends, word [256]bool) {
 	for c := range 256 {
-		// 0xC2 and 0xE2 start the characters that Unicode counts as line ends.
 		ends[c] = c < ' ' || c == '"' || c == '\\' || c == 0xC2 || c == 0xE2
 		word[c] = c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '-' || c == '+' || c == '.'
 	}
 	return ends, word
 }()
 
-func isWord(word []byte) bool {
-	if len(word) > 1 && word[0] == '-' {
+// wordSize returns the length of the number or the keyword that starts text, or 0.
+func wordSize(text []byte) (size int) {
+	lettered := false
+	for ; size < len(text) && inWord[text[size]]; size++ {
+		lettered = lettered || text[size] > '9' && text[size]|0x20 != 'e'
+	}
+	word := text[:size]
+	if size > 1 && word[0] == '-' {
 		word = word[1:]
 	}
-	if len(word) > 0 && word[0]-'0' < 10 {
-		for _, c := range word {
-			if c > '9' && c|0x20 != 'e' {
-				return false
-			}
-		}
-		return true
+	if size > 0 && word[0]-'0' < 10 && !lettered {
+		return size
 	}
 	switch string(word) {
 	case "true", "false", "null", "NaN", "Infinity":
-		return true
+		return size
 	}
-	return false
+	return 0
 }
 
 // appendString appends the rest of a string from text[i], with readable characters in place of their
 // escapes. It returns the index after the string, or -1.
 func appendString(out, text []byte, i int) ([]byte, int) {
 	for {
-		start := i
-		for i < len(text) && !endsPlainString[text[i]] {
-			i++
+		size := copyPlain(out[:cap(out)], len(out), text, i)
+		for out, i = out[:len(out)+size], i+size; i < len(text) && !endsPlainString[text[i]]; i++ {
+			out = append(out, text[i])
 		}
-		if out = append(out, text[start:i]...); i == len(text) || text[i] == '\n' || text[i] == '\r' {
+		if i == len(text) || text[i] == '\n' || text[i] == '\r' {
 			return out, -1
 		}
 		r, size := rune(text[i]), 1

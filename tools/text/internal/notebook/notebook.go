@@ -4,6 +4,7 @@ package notebook
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -14,33 +15,26 @@ import (
 	"github.com/cordon/cordon/tools/text/internal/webpage"
 )
 
-// Convert writes a notebook of format 3 or 4. Other JSON is written as JSON.
+// Convert writes a notebook of format 3 or 4. Anything else is written, or refused, as JSON.
 func Convert(f *source.File) error {
-	if err := jsondoc.Check(f.Text()); err != nil {
-		return err
-	}
-	top := members(bytes.TrimSpace(f.Text()))
-	if top["cells"] == nil && top["worksheets"] == nil || top["nbformat"] == nil && f.Extension != ".ipynb" {
+	top := jsondoc.Parse(f.Text())
+	if !top.Get("cells", "worksheets").Exists() || !top.Get("nbformat").Exists() && f.Extension != ".ipynb" {
 		return jsondoc.Convert(f)
 	}
 	f.Format = "ipynb"
-	metadata := top["metadata"]
-	n := notebook{File: f, title: string(metadata.Get("title").Text())}
-	n.language = cmp.Or(string(metadata.Get("language_info", "name").Text()), string(metadata.Get("kernelspec", "language").Text()), "python")
-	lists := []jsondoc.Value{top["cells"]}
-	for sheet := range top["worksheets"].Elements() {
-		lists = append(lists, sheet.Get("cells"))
-	}
-	for _, list := range lists {
-		for cell := range list.Elements() {
-			if err := n.cell(members(cell)); err != nil {
+	metadata := top.Get("metadata")
+	n := notebook{File: f, title: metadata.Get("title").String()}
+	n.language = cmp.Or(metadata.Get("language_info").Get("name").String(), metadata.Get("kernelspec").Get("language").String(), "python")
+	for _, holder := range slices.AppendSeq([]jsondoc.Value{top}, top.Get("worksheets").Elements()) {
+		for cell := range holder.Get("cells").Elements() {
+			if err := n.cell(cell); err != nil {
 				return err
 			}
 		}
 	}
 	var authors []string
 	for author := range metadata.Get("authors").Elements() {
-		authors = append(authors, string(author.Get("name").Text())+string(author.Text()))
+		authors = append(authors, author.Get("name").String()+author.String())
 	}
 	f.Out.SetProperty(wire.PropertyTitle, n.title)
 	f.Out.SetProperty(wire.PropertyAuthor, strings.Join(authors, ", "))
@@ -50,47 +44,34 @@ func Convert(f *source.File) error {
 type notebook struct {
 	*source.File
 	title, language string
+	scratch         []byte
 }
 
-type object map[string]jsondoc.Value
-
-func members(value jsondoc.Value) object {
-	all := object{}
-	for key, member := range value.Members() {
-		all[key] = member
-	}
-	return all
+// text returns a value's text, which is valid until the next.
+func (n *notebook) text(value jsondoc.Value) []byte {
+	n.scratch = value.AppendText(n.scratch[:0])
+	return n.scratch
 }
 
-// first returns the first of these members that is present. Formats 3 and 4 name them differently.
-func (o object) first(keys ...string) jsondoc.Value {
-	for _, key := range keys {
-		if value := o[key]; value != nil {
-			return value
-		}
-	}
-	return nil
-}
-
-func (n *notebook) cell(cell object) error {
-	text := cell.first("source", "input").Text()
-	switch string(cell["cell_type"].Text()) {
-	case "markdown":
+// cell writes a cell. Where it asks for several keys, formats 3 and 4 name a thing differently.
+func (n *notebook) cell(cell jsondoc.Value) error {
+	switch text := n.text(cell.Get("source", "input")); string(cell.Get("cell_type").Raw()) {
+	case `"markdown"`:
 		n.title = cmp.Or(n.title, plain.Markdown(n.Out, text))
-	case "heading":
-		level, _ := strconv.Atoi(string(cell["level"]))
+	case `"heading"`:
+		level, _ := strconv.Atoi(string(cell.Get("level").Raw()))
 		n.Out.Heading(level)
 		n.Out.Bytes(text)
-	case "code":
+	case `"code"`:
 		n.Out.CodeBlock(n.language, text)
 	default:
 		n.Out.CodeBlock("", text)
 	}
-	for range cell["attachments"].Members() {
+	for range cell.Get("attachments").Len() {
 		n.Out.Omit("pictures")
 	}
-	for output := range cell["outputs"].Elements() {
-		if err := n.output(members(output)); err != nil {
+	for output := range cell.Get("outputs").Elements() {
+		if err := n.output(output); err != nil {
 			return err
 		}
 	}
@@ -98,33 +79,36 @@ func (n *notebook) cell(cell object) error {
 }
 
 // output writes the most readable form of one result.
-func (n *notebook) output(output object) error {
-	if data := output["data"]; data != nil {
-		output = members(data)
+func (n *notebook) output(output jsondoc.Value) error {
+	if string(output.Get("output_type").Raw()) == `"stream"` {
+		n.Out.CodeBlock("output", lastDrawn(n.text(output.Get("text"))))
+		return nil
 	}
-	if output.first("image/png", "image/jpeg", "image/gif", "image/svg+xml", "png", "jpeg", "svg") != nil {
+	output = cmp.Or(output.Get("data"), output)
+	if output.Get("image/png", "image/jpeg", "image/gif", "image/svg+xml", "png", "jpeg", "svg").Exists() {
 		n.Out.Omit("pictures")
 		return nil
 	}
-	if markdown := output.first("text/markdown", "text/latex"); markdown != nil {
-		plain.Markdown(n.Out, markdown.Text())
+	if markdown := output.Get("text/markdown", "text/latex"); markdown.Exists() {
+		plain.Markdown(n.Out, n.text(markdown))
 		return nil
 	}
-	text := output.first("text/plain", "text").Text()
-	if html := output.first("text/html", "html").Text(); len(html) > 0 &&
+	printed := output.Get("text/plain", "text")
+	text := n.text(printed)
+	if html := output.Get("text/html", "html").AppendText(nil); len(html) > 0 &&
 		(len(text) == 0 || text[0] == '<' || bytes.Contains(html, []byte("<table"))) {
 		return webpage.Fragment(n.File, html)
 	}
-	for line := range output["traceback"].Elements() {
-		text = append(append(text, line.Text()...), '\n')
+	for line := range output.Get("traceback").Elements() {
+		text = append(line.AppendText(text), '\n')
 	}
-	if len(text) == 0 && output["ename"] != nil {
-		text = append(append(output["ename"].Text(), ": "...), output["evalue"].Text()...)
+	if name := output.Get("ename"); len(text) == 0 && name.Exists() {
+		text = output.Get("evalue").AppendText(append(name.AppendText(text), ": "...))
 	}
-	if len(text) == 0 && output.first("text/plain", "text") == nil {
+	if len(text) == 0 && !printed.Exists() {
 		n.Out.Omit("outputs with no text")
 	}
-	n.Out.CodeBlock("output", lastDrawn(plain.StripColors(text)))
+	n.Out.CodeBlock("output", lastDrawn(text))
 	return nil
 }
 

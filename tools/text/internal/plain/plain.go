@@ -34,7 +34,7 @@ func isMarkdown(extension string) bool {
 
 // Convert writes Markdown as it is, source code as a code block, and other text line by line.
 func Convert(f *source.File) error {
-	text := StripColors(f.Text())
+	text := f.Text()
 	switch language := languages[f.Extension]; {
 	case language != "":
 		f.Format = "text"
@@ -107,27 +107,4 @@ func Markdown(w *doc.Writer, text []byte) (title string) {
 	}
 	w.Paragraph()
 	return title
-}
-
-// StripColors removes a terminal's colour and cursor sequences, in place.
-func StripColors(text []byte) []byte {
-	i := bytes.IndexByte(text, 0x1b)
-	if i < 0 {
-		return text
-	}
-	kept := text[:i]
-	for ; i < len(text); i++ {
-		if text[i] == 0x1b && i+1 < len(text) && text[i+1] == '[' {
-			end := i + 2
-			for end < len(text) && text[end] >= '0' && text[end] <= '?' {
-				end++
-			}
-			if end < len(text) && text[end] >= '@' && text[end] <= '~' {
-				i = end
-				continue
-			}
-		}
-		kept = append(kept, text[i])
-	}
-	return kept
 }
