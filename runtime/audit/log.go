@@ -40,13 +40,13 @@ type Log struct {
 	tail *tail
 	// gap stands for the lines lost since the last one that was written.
 	gap Record
-	// waiting holds the JSON of the records that the next commit writes.
-	waiting [][]byte
+	// waiting holds the records that the next commit writes first.
+	waiting []Record
 	buffer  []byte
 }
 
 // A request's line waits this long for others, up to this many, to share its lock and its write.
-// Alone, those would cost a third of what the broker adds to a request.
+// That also keeps its encoding out of the request's time.
 const (
 	batchDelay = 5 * time.Millisecond
 	batchLines = 64
@@ -61,11 +61,7 @@ func New(options Options) *Log {
 }
 
 // Append adds a record. One that cannot be written is counted, in a gap line, once the log works again.
-func (l *Log) Append(record Record) error { return l.add(record, false) }
-
-// add writes a record, or with mayWait leaves it to the next write, at most batchDelay away.
-func (l *Log) add(record Record, mayWait bool) error {
-	record.Version, record.Seq, record.Prev, record.Hash = 0, 0, "", ""
+func (l *Log) Append(record Record) error {
 	fields, err := l.marshal(record)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -73,22 +69,29 @@ func (l *Log) add(record Record, mayWait bool) error {
 		l.warnAndLose(1, err)
 		return err
 	}
-	if l.waiting = append(l.waiting, fields); !mayWait || len(l.waiting) == batchLines {
-		return l.commit()
-	}
-	if len(l.waiting) == 1 {
+	return l.commit(fields)
+}
+
+// appendSoon leaves a small record to the next write, at most batchDelay away. commit accounts for a loss.
+func (l *Log) appendSoon(record Record) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch l.waiting = append(l.waiting, record); {
+	case len(l.waiting) == batchLines || l.options.Sync || l.options.Required:
+		_ = l.commit()
+	case len(l.waiting) == 1:
 		time.AfterFunc(batchDelay, func() {
 			l.mu.Lock()
 			defer l.mu.Unlock()
 			if len(l.waiting) > 0 {
-				_ = l.commit() // It accounts for a loss.
+				_ = l.commit()
 			}
 		})
 	}
-	return nil
 }
 
 func (l *Log) marshal(record Record) ([]byte, error) {
+	record.Version, record.Seq, record.Prev, record.Hash = 0, 0, "", ""
 	record.Time, record.PID = record.Time.UTC().Truncate(time.Microsecond), l.pid
 	fields, err := json.Marshal(record)
 	if len(fields) > maxLine/2 {
@@ -153,29 +156,39 @@ func (l *Log) release() (err error) {
 	return err
 }
 
-// commit writes the gap that is owed and then the waiting lines, with one write under the folder's lock.
-func (l *Log) commit() (err error) {
-	defer func() {
-		if len(l.waiting) > 0 {
-			l.warnAndLose(len(l.waiting), err)
-			l.waiting = nil
+// commit writes the gap that is owed, the waiting records and then the encoded ones, with one write
+// under the folder's lock. If it fails, they all join the gap.
+func (l *Log) commit(encoded ...[]byte) error {
+	count, err := len(l.waiting)+len(encoded), l.writeLines(encoded)
+	if l.waiting = l.waiting[:0]; err != nil {
+		_ = l.release() // This drops the lock too, and the next try starts afresh.
+		if count > 0 {
+			l.warnAndLose(count, err)
 		}
-		if err != nil {
-			_ = l.release() // This drops the lock too, and the next try starts afresh.
-		}
-	}()
+		return err
+	}
+	if unlock(l.lock) != nil {
+		return l.release()
+	}
+	return nil
+}
+
+func (l *Log) writeLines(encoded [][]byte) (err error) {
 	if err := l.acquire(); err != nil {
 		return err
 	}
-	lines, head := l.buffer[:0], l.tail.head
+	lines, head, records := l.buffer[:0], l.tail.head, l.waiting
 	if l.gap.Lost > 0 {
-		gap, err := l.marshal(l.gap)
+		records = append([]Record{l.gap}, records...)
+	}
+	for _, record := range records {
+		fields, err := l.marshal(record)
 		if err != nil {
 			return err
 		}
-		lines, head = chain(lines, gap, head)
+		lines, head = chain(lines, fields, head)
 	}
-	for _, fields := range l.waiting {
+	for _, fields := range encoded {
 		lines, head = chain(lines, fields, head)
 	}
 	l.buffer = lines
@@ -187,8 +200,7 @@ func (l *Log) commit() (err error) {
 		return err
 	}
 	l.tail.size, l.tail.head, l.gap = l.tail.size+int64(len(lines)), head, Record{}
-	l.waiting = l.waiting[:0]
-	return unlock(l.lock)
+	return nil
 }
 
 // acquire locks the folder, and brings l.tail up to what other processes have written.

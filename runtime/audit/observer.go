@@ -141,5 +141,5 @@ func (l *Log) Request(event broker.Event) {
 	if event.Grant != "" {
 		record.Grants = []string{event.Grant}
 	}
-	_ = l.add(record, !l.options.Sync && !l.options.Required) // The request is over, and add accounts for a loss.
+	l.appendSoon(record)
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/textproto"
+	"strconv"
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
@@ -49,7 +50,7 @@ func (x *exchange) reply(upstream *http.Response, r *rule, secrets *scrub.Set) (
 		return nil, errors.New("the upstream switched protocols")
 	}
 	response := &http.Response{
-		StatusCode: upstream.StatusCode, Status: fmt.Sprintf("%d %s", upstream.StatusCode, http.StatusText(upstream.StatusCode)),
+		StatusCode: upstream.StatusCode, Status: strconv.Itoa(upstream.StatusCode) + " " + http.StatusText(upstream.StatusCode),
 		Proto: "HTTP/1.1", ProtoMajor: 1, ProtoMinor: 1,
 		Header: endToEnd(upstream.Header), ContentLength: upstream.ContentLength,
 	}
