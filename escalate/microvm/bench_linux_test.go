@@ -25,10 +25,11 @@ func BenchmarkPrint(b *testing.B) {
 			samples := map[*Sandbox][]time.Duration{}
 			for b.Loop() {
 				for _, s := range []*Sandbox{cold, restored, pooled} {
-					// No refill may be running when a call starts, whichever kind it is.
+					// No refill or teardown may be running when a call starts, whichever kind it is.
 					if err := pooled.Fill(b.Context(), call); err != nil {
 						b.Fatal(err)
 					}
+					eventually(b, "only the pool is left", func() bool { return len(cells(config)) == DefaultPool })
 					began := time.Now()
 					if got := output(b, s, call); got != "1\n" {
 						b.Fatalf("stdout = %q", got)

@@ -42,7 +42,7 @@ func ctrRun(b *testing.B, s *Sandbox) func() {
 	dir := filepath.Dir(socket)
 	var serial atomic.Int64
 	return func() {
-		// Without a cgroup, whose parent would stay behind, ctr also has less to do than Cordon.
+		// The default cgroup has a parent that would stay behind.
 		ctr := exec.Command("ctr", "--address", socket, "run", "--rm", "--read-only", "--cgroup=", "--fifo-dir", dir,
 			"--runc-binary", binary, "--runc-root", dir+"/runtime", "--rootfs", root.Root, fmt.Sprint(filepath.Base(dir), "-", serial.Add(1)), "/bin/true")
 		if said, err := ctr.CombinedOutput(); err != nil {

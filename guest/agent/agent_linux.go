@@ -45,6 +45,8 @@ type Agent struct {
 	cgroup    *cgroup
 	// plain and loaded are the Pythons that Warm left waiting.
 	plain, loaded *python
+	// dismissed are those that the call had no use for. They have been killed.
+	dismissed []*python
 }
 
 // New prepares the sandbox. From here on the agent reaps every child of this process.
@@ -87,11 +89,17 @@ type call struct {
 	stage *stage
 }
 
-// Serve answers one request on conn, and returns when the host hangs up.
-func (a *Agent) Serve(conn io.ReadWriter) error {
-	mux, source := channel.NewMux(conn), bufio.NewReaderSize(conn, 128<<10)
+func newCall(conn io.Writer) *call {
+	mux := channel.NewMux(conn)
 	c := &call{Request: &channel.Request{}, mux: mux, dialer: newDialer(mux)}
 	c.stdin, c.stdout, c.stderr = mux.Standard()
+	return c
+}
+
+// Serve answers one request on conn, and returns when the host hangs up.
+func (a *Agent) Serve(conn io.ReadWriter) error {
+	c := newCall(conn)
+	mux, source := c.mux, bufio.NewReaderSize(conn, 128<<10)
 	if err := mux.Send(channel.Ready, []byte(channel.Version)); err != nil {
 		return err
 	}

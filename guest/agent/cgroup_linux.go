@@ -39,6 +39,15 @@ func (g *cgroup) outOfMemory() bool { return g.read("memory.events", "oom_kill "
 
 func (g *cgroup) peakMemory() int64 { return g.read("memory.peak", "") }
 
+// members lists the ids of the processes, if it can.
+func (g *cgroup) members() (pids []string, known bool) {
+	if g == nil {
+		return nil, false
+	}
+	list, err := os.ReadFile(filepath.Join(g.dir.Name(), "cgroup.procs"))
+	return strings.Fields(string(list)), err == nil
+}
+
 // read returns the number after prefix on a line of the file, or 0.
 func (g *cgroup) read(name, prefix string) int64 {
 	if g == nil {

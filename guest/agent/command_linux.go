@@ -23,6 +23,11 @@ func (a *Agent) runCommand(c *call) {
 		c.finish(channel.Exit{Fault: faultOf(err)}, nil)
 		return
 	}
+	a.supervise(c, env, child, a.endProcesses)
+}
+
+// supervise follows a started command to its end. After endAll nothing of it runs.
+func (a *Agent) supervise(c *call, env environment, child *process, endAll func()) {
 	deadline := time.NewTimer(c.Limits.Timeout)
 	_ = c.mux.Send(channel.Started)
 
@@ -52,7 +57,7 @@ func (a *Agent) runCommand(c *call) {
 		killAll()
 		exit.Code = <-child.exit
 	}
-	awaitAll()
+	endAll()
 	starved := a.cgroup.outOfMemory()
 	exit.OutOfMemory, exit.PeakMemory = starved && exit.Code != 0 && !exit.TimedOut, a.cgroup.peakMemory()
 

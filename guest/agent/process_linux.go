@@ -165,14 +165,13 @@ func (c *process) close() {
 // killAll signals every process but the agent.
 func killAll() { _ = syscall.Kill(-1, syscall.SIGKILL) }
 
-// awaitAll kills until the agent has no child left, and so the sandbox no other process.
-func awaitAll() {
+// endProcesses kills until the tool has no process left.
+func (a *Agent) endProcesses() {
 	for pause := 50 * time.Microsecond; ; pause = min(2*pause, 10*time.Millisecond) {
-		_, err := syscall.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil)
-		if errors.Is(err, syscall.ECHILD) {
+		killAll()
+		if _, err := syscall.Wait4(-1, nil, unix.WNOHANG|unix.WALL, nil); errors.Is(err, syscall.ECHILD) || a.onlyDismissedRemain() {
 			return
 		}
-		killAll()
 		time.Sleep(pause)
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"io"
 	"maps"
 	"os"
+	"slices"
+	"strconv"
 	"strings"
 	"syscall"
 )
@@ -15,9 +17,9 @@ type python struct {
 	orders, answers *os.File
 }
 
-// Warm readies the interpreters, so that a snapshot holds them. With preload, a second Python waits
+// Warm readies the interpreters, so that a snapshot holds them. A second Python waits
 // with numpy, pandas and matplotlib imported. What fails to warm starts cold when it is called for.
-func (a *Agent) Warm(preload bool) {
+func (a *Agent) Warm() {
 	env := a.baseEnvironment()
 	// Running these once leaves them in the page cache.
 	for _, argv := range [][]string{{"bash", "-c", ":"}, {"node", "-e", "0"}} {
@@ -30,10 +32,9 @@ func (a *Agent) Warm(preload bool) {
 	}
 	if path, ok := env.find(pythonPrograms...); ok {
 		a.plain, _ = a.startPython(path, env, false)
-		if preload {
-			a.loaded, _ = a.startPython(path, env, true)
-		}
+		a.loaded, _ = a.startPython(path, env, true)
 	}
+	a.Rehearse()
 }
 
 func (a *Agent) startPython(path string, env environment, preload bool) (*python, error) {
@@ -66,17 +67,10 @@ func (a *Agent) startPython(path string, env environment, preload bool) (*python
 	return waiting, nil
 }
 
-// Rehearse takes a copy of the waiting Python through a short script. After a restore that faults in
-// the pages which a call needs, and under emulation translates their code, before any call waits.
-func (a *Agent) Rehearse() {
-	if a.plain == nil || a.plain.orders == nil {
-		return
-	}
-	if a.writeScript(pythonScript, []byte("print(1)\n")) == nil {
-		if _, err := a.plain.orders.WriteString("?"); err == nil {
-			_, _ = a.plain.answers.Read(make([]byte, 1))
-		}
-		_ = os.Remove(pythonScript)
+// rehearse has a copy of the waiting Python run the script.
+func (p *python) rehearse() {
+	if _, err := p.orders.WriteString("?"); err == nil {
+		_, _ = p.answers.Read(make([]byte, 1))
 	}
 }
 
@@ -95,10 +89,25 @@ func (a *Agent) takePython(c *call) (chosen *python) {
 			_ = syscall.Kill(waiting.pid, syscall.SIGKILL)
 			if c.Limits.Memory < roomForPreload {
 				<-waiting.exit // Its memory counts against the limit until it is gone.
+			} else {
+				a.dismissed = append(a.dismissed, waiting)
 			}
 		}
 	}
 	return chosen
+}
+
+// onlyDismissedRemain lets a call end while an unused Python, which was killed before the tool
+// started, is still giving back its memory. That can take longer than the call.
+func (a *Agent) onlyDismissedRemain() bool {
+	members, known := a.cgroup.members()
+	for _, spare := range a.dismissed {
+		// Once it has been reaped, its id may be another process's.
+		if len(spare.exit) == 0 {
+			members = slices.DeleteFunc(members, func(pid string) bool { return pid == strconv.Itoa(spare.pid) })
+		}
+	}
+	return known && len(members) == 0
 }
 
 // roomForPreload is the least memory limit that the preloaded libraries leave enough of.

@@ -21,6 +21,7 @@ var commandCases = []contractCase{
 	{"BytesPassUnchanged", bytesPassUnchanged},
 	{"Dialogue", dialogue},
 	{"OutputFiles", outputFiles},
+	{"StragglersEndBeforeTheFilesAreRead", stragglers},
 	{"Cancellation", cancellation},
 	{"ConcurrentCalls", concurrentCalls},
 }
@@ -138,6 +139,16 @@ func outputFiles(s *suite) {
 	// The container tiers refuse mknod, so only a VM can make a pipe.
 	s.equal("made a pipe", string(result.Stdout) == "pipe", s.sandbox.Tier() == runtime.MicroVM)
 	s.equal("warned of the pipe", strings.Contains(strings.Join(result.Warnings, "\n"), `"pipe"`), string(result.Stdout) == "pipe")
+}
+
+// stragglers leaves a process that keeps two files equal in length, or one byte apart.
+func stragglers(s *suite) {
+	result := s.run(s.shell(`cd /out; setsid sh -c 'while :; do printf x >>a; printf x >>z; done' &
+		head -c 4000000 /dev/zero >m; until [ -s z ]; do :; done`))
+	files := byName(s, result.Files)
+	if gap := len(files["a"]) - len(files["z"]); files["z"] == "" || gap < 0 || gap > 1 {
+		s.Errorf("the files have %d and %d bytes", len(files["a"]), len(files["z"]))
+	}
 }
 
 func cancellation(s *suite) {

@@ -46,7 +46,7 @@ func run(data []byte, modules agent.ModuleRunner) error {
 		return err
 	}
 	if settings.Warm {
-		server.Warm(true)
+		server.Warm()
 	}
 	// The host takes its snapshot while the guest waits here.
 	conn, kind, err := awaitHost(settings.Channel)

@@ -1,0 +1,37 @@
+package agent
+
+import (
+	"bytes"
+	"io"
+	"math"
+	"os"
+	"time"
+
+	"github.com/cordon/cordon/guest/channel"
+)
+
+// Rehearse goes through a short Python call that nobody made, and leaves the waiting Pythons as they
+// are. After a restore that faults in the pages which a call needs, and under emulation translates
+// their code, before any call waits. An error only leaves that work to the call.
+func (a *Agent) Rehearse() {
+	if a.plain == nil || a.plain.orders == nil {
+		return
+	}
+	var request bytes.Buffer
+	_ = channel.WriteJSON(&request, &channel.Request{
+		Command: &channel.Command{Language: "python", Source: []byte("print(1)\n")},
+		// The call's own limits replace these.
+		Limits: channel.Limits{Timeout: time.Hour, Memory: 1 << 40, Output: 1 << 20, Disk: 1 << 30, Processes: 1 << 15},
+	})
+	c, env := newCall(io.Discard), a.baseEnvironment()
+	if channel.ReadJSON(&request, math.MaxInt32, c.Request) != nil || a.receive(c, &request) != nil ||
+		a.cgroup.limit(c.Limits) != nil || a.writeScript(pythonScript, c.Command.Source) != nil {
+		return
+	}
+	defer os.Remove(pythonScript)
+	a.plain.rehearse()
+	if child, err := a.processes.start(workDir, "/bin/sh", []string{"sh", "-c", "echo 1"}, env.list()); err == nil {
+		defer child.close()
+		a.supervise(c, env, child, func() { a.onlyDismissedRemain() })
+	}
+}
