@@ -35,11 +35,12 @@ func TestFilesWithNoNameReachTheirParser(t *testing.T) {
 	const body = "<office:body><office:text><text:p>Tide</text:p></office:text></office:body>"
 	message := oletest.Build(map[string][]byte{"__substg1.0_10130102": []byte("<p>Tide<p hidden>obey")})
 	for name, c := range map[string]struct{ input, format string }{
-		"RTF":                 {`{\rtf1 Tide}`, "rtf"},
-		"ODT":                 {parsetest.Zip("mimetype", "x", "content.xml", "<a>"+body+"</a>"), "odt"},
-		"flat ODT":            {`<office:document xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0">` + body + "</office:document>", "odt"},
-		"MSG with HTML":       {string(message), "msg"},
-		"text that names PDF": {"Tide tables start with %PDF-1.4 too.", "text"},
+		"RTF":                     {`{\rtf1 Tide}`, "rtf"},
+		"ODT":                     {parsetest.Zip("mimetype", "x", "content.xml", "<a>"+body+"</a>"), "odt"},
+		"flat ODT":                {`<office:document xmlns:office="urn:oasis:names:tc:opendocument:xmlns:office:1.0">` + body + "</office:document>", "odt"},
+		"a page that names Excel": {`<html lang=en xmlns:ss="urn:schemas-microsoft-com:office:spreadsheet"><p>Tide`, "html"},
+		"MSG with HTML":           {string(message), "msg"},
+		"text that names PDF":     {"Tide tables start with %PDF-1.4 too.", "text"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			reply, err := parse(t, "file", []byte(c.input))

@@ -103,7 +103,8 @@ func (j *Job) candidates(data []byte) []*runtime.Module {
 	case bytes.HasPrefix(head, []byte("PK")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")),
 		len(head) > 3 && head[0] == '\t' && head[3] == 0 && head[2] != 0 && head[2] <= 16, // An Excel stream with no container.
 		bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte(`{\rt`)),
-		bytes.Contains(head, []byte("urn:oasis:names:tc:opendocument")):
+		bytes.Contains(head, []byte("urn:oasis:names:tc:opendocument")),
+		bytes.Contains(head, []byte("urn:schemas-microsoft-com:office:spreadsheet")):
 		return []*runtime.Module{j.Office, j.Text}
 	case bytes.Contains(head, []byte("%PDF")):
 		return []*runtime.Module{j.PDF, j.Text}

@@ -194,3 +194,13 @@ func IsBeyondASCII(text []byte) bool {
 	rest := text[asciiPrefix(text):]
 	return len(rest) > 0 && utf8.Valid(rest)
 }
+
+// DeclaredInXML returns the encoding that an XML declaration names, or nil.
+func DeclaredInXML(data []byte) *Charset {
+	declaration, _, _ := bytes.Cut(data[:min(len(data), 200)], []byte("?>"))
+	if _, rest, found := bytes.Cut(declaration, []byte("encoding")); found && bytes.Contains(declaration, []byte("<?xml")) {
+		rest = bytes.TrimLeft(rest, " =\"'")
+		return Named(string(rest[:max(bytes.IndexAny(rest, "\"'"), 0)]))
+	}
+	return nil
+}

@@ -6,6 +6,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"io"
+	"strconv"
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
@@ -180,6 +181,21 @@ func (a *Archive) Find(name string) *File {
 		}
 	}
 	return a.byName[foldName(name)]
+}
+
+// Unescape returns the name that a reference with percent escapes stands for.
+func Unescape(name string) string {
+	var plain []byte
+	for i := 0; i < len(name); i++ {
+		c := name[i]
+		if c == '%' && i+2 < len(name) {
+			if code, err := strconv.ParseUint(name[i+1:i+3], 16, 8); err == nil {
+				c, i = byte(code), i+2
+			}
+		}
+		plain = append(plain, c)
+	}
+	return string(plain)
 }
 
 func foldName(name string) string { return strings.ToLower(strings.TrimPrefix(name, "/")) }

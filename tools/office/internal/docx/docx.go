@@ -8,8 +8,8 @@ import (
 
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
-	"github.com/cordon/cordon/tools/office/internal/label"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/role"

@@ -3,8 +3,8 @@ package docx
 import (
 	"strings"
 
+	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
-	"github.com/cordon/cordon/tools/office/internal/label"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 )
 

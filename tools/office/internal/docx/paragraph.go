@@ -7,12 +7,12 @@ import (
 	"unicode/utf8"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/tools/internal/symbol"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/equation"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/role"
-	"github.com/cordon/cordon/tools/office/internal/symbol"
 )
 
 // paragraph is the open paragraph. Its block begins with its first visible content, so that one

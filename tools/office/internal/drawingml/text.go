@@ -8,11 +8,11 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/tools/internal/label"
+	"github.com/cordon/cordon/tools/internal/symbol"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/equation"
-	"github.com/cordon/cordon/tools/office/internal/label"
 	"github.com/cordon/cordon/tools/office/internal/opc"
-	"github.com/cordon/cordon/tools/office/internal/symbol"
 )
 
 // Reader reads the drawings of one part, and writes them.

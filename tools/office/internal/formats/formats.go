@@ -7,11 +7,13 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/internal/ole"
 	"github.com/cordon/cordon/tools/internal/unzip"
 	"github.com/cordon/cordon/tools/office/internal/odf"
 	"github.com/cordon/cordon/tools/office/internal/rtf"
 	"github.com/cordon/cordon/tools/office/internal/xls"
+	"github.com/cordon/cordon/tools/office/internal/xmlss"
 )
 
 // headSize is how much of a file tells its container.
@@ -43,7 +45,8 @@ func Convert(call *sdk.Call, document *sdk.Document) error {
 func (f *file) convert() (format string, err error) {
 	head := make([]byte, min(headSize, f.Size()))
 	n, _ := f.ReadAt(head, 0) // The only error is a short read.
-	switch head = head[:n]; {
+	head = head[:n]
+	switch isXML := bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte("<")); {
 	case unzip.HasSignature(head):
 		return f.convertZIP()
 	case bytes.HasPrefix(head, []byte(ole.Signature[:4])):
@@ -56,7 +59,10 @@ func (f *file) convert() (format string, err error) {
 			f.w.SetProperty(name, value)
 		}
 		return "rtf", err
-	case bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte("<")):
+	case bytes.Contains(head, []byte(xmlss.Namespace)) && isXML:
+		data := f.Bytes()
+		return "xls", xmlss.Convert(f.w, charset.Resolve(charset.DeclaredInXML(data), data).Decode(data), f.Select)
+	case isXML:
 		return odf.ConvertFlat(f.w, f, f.Size(), f.Select)
 	}
 	return "", errUnrecognized()

@@ -44,6 +44,7 @@ func TestContainers(t *testing.T) {
 		{Name: "empty", Code: wire.CodeUnrecognized},
 		{Name: "text", Input: "Tide", Code: wire.CodeUnrecognized},
 		{Name: "another ZIP", Input: parsetest.Zip("a.txt", "Tide"), Code: wire.CodeUnrecognized},
+		{Name: "an EPUB", Input: parsetest.Zip("mimetype", "", "META-INF/container.xml", "", "content.xml", "<a/>"), Code: wire.CodeUnrecognized},
 		{Name: "other XML", Input: "<a>urn:oasis:names:tc:opendocument</a>", Code: wire.CodeUnrecognized},
 		{Name: "truncated ZIP", Input: sound[:len(sound)/2], Code: wire.CodeInvalidInput, Cause: "truncated"},
 		{Name: "truncated OLE", Input: legacy[:700], Code: wire.CodeInvalidInput, Cause: "truncated"},

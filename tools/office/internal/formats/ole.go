@@ -23,6 +23,9 @@ func (f *file) convertOLE() (format string, err error) {
 		if err != nil {
 			return "", err
 		}
+		if root.Child("_VBA_PROJECT_CUR") != nil {
+			f.w.Omit("macros")
+		}
 		summary.Describe(f.w, root)
 		return "xls", xls.Convert(f.w, stream, f.Select)
 	case msg.Matches(root):

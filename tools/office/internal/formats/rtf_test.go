@@ -65,6 +65,11 @@ var rtfCases = []parsetest.Case{
 		Input: `{\rtf1\fromhtml1{\*\htmltag64 <p>}\htmlrtf{\b RTF only\htmlrtf0 caf\'e9\htmlrtf}\htmlrtf0{\*\htmltag72 </p>}}`,
 	},
 	{Name: "UTF-8 as scripts write it", Input: rtf(`港 {caf\'e9}`), Want: "港 café"},
+	{
+		Name: "form fields", Want: "☒ Oban",
+		Input: rtf(`{\field{\*\fldinst FORMCHECKBOX{\*\formfield{\fftype1\ffres25\ffdefres1}}}{\fldrslt}} ` +
+			`{\field{\*\fldinst FORMDROPDOWN{\*\formfield{\fftype2\ffres1{\*\ffl Leith}{\*\ffl Oban}}}}{\fldrslt}}`),
+	},
 	{Name: "a stray brace", Input: rtf(`One\par}Two\par`), Want: "One\n\nTwo"},
 	{Name: "truncated", Input: `{\rtf1 Cut {\b short`, Want: "Cut **short**", Warnings: []string{"truncated"}},
 	{Name: "truncated before the text", Input: rtf("")[:60], Code: wire.CodeInvalidInput, Cause: "truncated"},

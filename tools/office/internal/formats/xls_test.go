@@ -121,3 +121,27 @@ func FuzzXLS(f *testing.F) {
 	office.Fuzz(f, "a.xls", func(stream string) string { return compound("Workbook", stream) },
 		xlsStream(0x600, xlsStrings, sheet{name: "A", records: xlsTypes + xlsExtras}), xlsStream(0x500, nil, sheet{name: "A", records: xlsTypes}))
 }
+
+func xmlWorkbook(content string) string {
+	return `<?xml version="1.0" encoding="windows-1252"?><Workbook xmlns="urn:schemas-microsoft-com:office:spreadsheet">` + content + "</Workbook>"
+}
+
+const xmlSheets = `<Styles><Style ss:ID="p"><NumberFormat ss:Format="Percent"/></Style></Styles><Worksheet ss:Name="A"><Table><Row>
+<Cell ss:MergeAcross="1"><Data ss:Type="String">caf` + "\xE9" + `</Data></Cell><Cell><Data ss:Type="Boolean">1</Data></Cell></Row><Row ss:Index="5">
+<Cell ss:StyleID="p"><Data ss:Type="Number">0.125</Data></Cell><Cell><Data ss:Type="Number">7</Data></Cell>
+<Cell ss:Index="3"><Data ss:Type="DateTime">2024-02-29T00:00:00.000</Data></Cell></Row><Row ss:Hidden="1"><Cell><Data>row</Data></Cell></Row></Table></Worksheet>
+<Worksheet ss:Name="B"><Table/><WorksheetOptions><Visible>SheetHidden</Visible></WorksheetOptions></Worksheet><Worksheet ss:Name="C"/>`
+
+var xmlSheetCases = []parsetest.Case{
+	{
+		Name: "sheets", Input: xmlWorkbook(xmlSheets), Want: "## A\n\n| café | | TRUE |\n| --- | --- | --- |\n| 12.50% | 7 | 2024-02-29 |\n\n## C",
+		Warnings: []string{"hidden rows (1), hidden sheets (1)"}, Revealed: []string{"row", "## B"}, Properties: map[string]string{"format": "xls", "sheets": "3"},
+	},
+	{Name: "select", Input: xmlWorkbook(xmlSheets), Args: sdktest.Args{"select": "c"}, Want: "## C"},
+	{Name: "truncated", Input: xmlWorkbook(xmlSheets)[:400], Code: wire.CodeInvalidInput, Cause: "cut short"},
+	{Name: "a web page that Excel saved", Input: `<html xmlns:ss="urn:schemas-microsoft-com:office:spreadsheet"><p>`, Code: wire.CodeUnrecognized},
+}
+
+func TestXMLSpreadsheets(t *testing.T) { office.Check(t, "a.xls", xmlSheetCases) }
+
+func FuzzXMLSpreadsheet(f *testing.F) { office.Fuzz(f, "a.xls", xmlWorkbook, xmlSheets) }

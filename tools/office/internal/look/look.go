@@ -6,7 +6,7 @@ import (
 	"bytes"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
-	"github.com/cordon/cordon/tools/office/internal/symbol"
+	"github.com/cordon/cordon/tools/internal/symbol"
 )
 
 // Flag is a set of properties of a run. The low bits are doc's styles.

@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"strings"
 
+	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
-	"github.com/cordon/cordon/tools/office/internal/label"
 )
 
 const levels = 10

@@ -55,9 +55,9 @@ func newConverter(w *doc.Writer, selection string) *converter {
 	}
 }
 
-// Matches reports whether a package is an OpenDocument file.
+// Matches reports whether a package is an OpenDocument file. An EPUB has a mimetype too.
 func Matches(pkg *opc.Package) bool {
-	return pkg.Has(contentPart) && (pkg.Has(manifestPart) || pkg.Has("mimetype"))
+	return pkg.Has(contentPart) && (pkg.Has(manifestPart) || pkg.Has("mimetype") && !pkg.Has("META-INF/container.xml"))
 }
 
 // Convert writes a zipped document, and returns its format.

@@ -71,7 +71,7 @@ func (c *converter) block(s *xmlscan.Scanner) {
 			}
 		}
 	case "forms":
-		if s.Child(s.Depth()) && s.Child(s.Depth()) {
+		if depth := s.Depth(); s.Child(depth) && s.Child(depth+1) {
 			c.w.Omit("form controls")
 		}
 	default:

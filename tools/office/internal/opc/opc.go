@@ -4,7 +4,6 @@ package opc
 
 import (
 	"errors"
-	"strconv"
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
@@ -52,23 +51,9 @@ func (p *Package) find(name string) *unzip.File {
 	}
 	file := p.archive.Find(name)
 	if file == nil && strings.Contains(name, "%") {
-		file = p.archive.Find(unescape(name))
+		file = p.archive.Find(unzip.Unescape(name))
 	}
 	return file
-}
-
-func unescape(name string) string {
-	var plain []byte
-	for i := 0; i < len(name); i++ {
-		c := name[i]
-		if c == '%' && i+2 < len(name) {
-			if code, err := strconv.ParseUint(name[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(code), i+2
-			}
-		}
-		plain = append(plain, c)
-	}
-	return string(plain)
 }
 
 // Read calls read at the root element of a part that the document cannot do without.

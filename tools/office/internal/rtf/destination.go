@@ -32,6 +32,8 @@ func (r *reader) destination(f *format) bool {
 		r.story.open.label = &label
 	case "fldinst":
 		r.instruction = []byte(r.plain(f))
+	case "formfield":
+		r.readForm(f)
 	case "fldrslt":
 		r.readResult(*f)
 	case "footnote", "annotation":
@@ -104,7 +106,40 @@ func (r *reader) readResult(f format) {
 	if url != "" {
 		f.link = &url
 	}
+	for _, c := range r.formValue {
+		r.character(&f, c)
+	}
+	r.formValue = ""
 	r.group(f)
+}
+
+// readForm reads the state of a check box or a drop-down list, whose fields have no result text.
+func (r *reader) readForm(f *format) {
+	const checkBox, unchanged = 1, 25
+	var entries []string
+	result, initial := unchanged, 0
+	r.children(func() bool {
+		switch string(r.value) {
+		case "fftype":
+			if r.number == checkBox {
+				entries = []string{"☐", "☒"}
+			}
+		case "ffres":
+			result = r.number
+		case "ffdefres":
+			initial = r.number
+		case "ffl":
+			entries = append(entries, r.plain(f))
+			return true
+		}
+		return false
+	})
+	if result == unchanged {
+		result = initial
+	}
+	if uint(result) < uint(len(entries)) {
+		r.formValue = entries[result]
+	}
 }
 
 func (r *reader) readNote(f *format) {

@@ -7,8 +7,8 @@ import (
 
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/charset"
+	"github.com/cordon/cordon/tools/internal/symbol"
 	"github.com/cordon/cordon/tools/office/internal/role"
-	"github.com/cordon/cordon/tools/office/internal/symbol"
 )
 
 // entries reads the rest of a table whose entries each end in a semicolon. It calls word at each

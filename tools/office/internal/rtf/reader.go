@@ -7,9 +7,9 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/charset"
+	"github.com/cordon/cordon/tools/internal/symbol"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/role"
-	"github.com/cordon/cordon/tools/office/internal/symbol"
 )
 
 // format is the state that a group inherits, and that its end restores.
@@ -49,9 +49,9 @@ type reader struct {
 
 	properties map[string]string
 	margins    []margin
-	// instruction is that of the latest field, and author that of the next comment.
-	instruction []byte
-	author      string
+	// instruction and formValue are those of the latest field, and author that of the next comment.
+	instruction       []byte
+	formValue, author string
 
 	wrapsHTML, backdrop, titlePage, facingPages bool
 }
@@ -220,7 +220,7 @@ func (r *reader) blockProperty(f *format) bool {
 	case "intbl":
 		f.depth = max(f.depth, 1)
 	case "itap":
-		f.depth = int32(min(max(n, 0), MaxDepth))
+		f.depth = int32(min(max(n, 0), maxTables))
 	case "cell", "row":
 		outermost := f.block
 		if outermost.depth = 1; len(r.value) == len("row") {
@@ -238,7 +238,9 @@ func (r *reader) blockProperty(f *format) bool {
 	case "clmrg", "clvmrg":
 		s.row.covered = true
 	case "cellx":
-		s.row.cells, s.row.covered = append(s.row.cells, cell{n, s.row.covered}), false
+		if len(s.row.cells) < maxCells {
+			s.row.cells, s.row.covered = append(s.row.cells, cell{n, s.row.covered}), false
+		}
 	case "tab", "line", "~", "_", "emdash", "endash", "bullet", "emspace", "enspace", "qmspace", "lquote", "rquote", "ldblquote", "rdblquote", "zwj", "zwnj":
 		r.character(f, characters[string(r.value)])
 	default:

@@ -32,7 +32,7 @@ func Convert(w *doc.Writer, data []byte) (properties map[string]string, err erro
 	body.text = make([]byte, 0, min(len(data), 16<<20))
 	r.group(format{skip: 1, font: -1})
 	// A stray brace can end the document early, and programs that append write one after another.
-	for r.err == nil && !r.cutShort() && bytes.Contains(r.src[r.pos:], []byte(`\par`)) {
+	for last := bytes.LastIndex(r.src, []byte(`\par`)); r.err == nil && r.pos <= last; {
 		r.group(format{skip: 1, font: -1})
 	}
 	switch {

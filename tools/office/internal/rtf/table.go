@@ -2,8 +2,13 @@ package rtf
 
 import "slices"
 
-// minWidth is the least distance between two cells' edges, in twentieths of a point, that makes a column.
-const minWidth = 60
+const (
+	// minWidth is the least distance between two cells' edges, in twentieths of a point, that makes a column.
+	minWidth = 60
+	// Tables within more than maxTables others run on in the outer cell. Past maxCells in a row, or
+	// maxEdges in a table, a cell spans one column.
+	maxTables, maxCells, maxEdges = 32, 1024, 1 << 16
+)
 
 // tables finds the tables in a story. RTF has no mark for one: paragraphs say how deep they lie.
 type tables struct {
@@ -59,7 +64,7 @@ func (t *tables) findEdges(index int) {
 	t.edges = t.edges[:0]
 	var last *row
 	for _, p := range t.story.paragraphs[index:] {
-		if p.depth == 0 {
+		if p.depth == 0 || len(t.edges) > maxEdges {
 			break
 		}
 		if p.row != nil && (last == nil || !slices.Equal(last.cells, p.row.cells)) {

@@ -7,7 +7,7 @@ import (
 	"unicode"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
-	"github.com/cordon/cordon/tools/office/internal/label"
+	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )

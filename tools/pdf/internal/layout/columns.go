@@ -228,7 +228,7 @@ func (e *Engine) isColumns(part []*piece, g gutter, many bool) bool {
 	left, right := e.sides(part, g)
 	fewer, more := min(left.rows, right.rows), max(left.rows, right.rows)
 	switch {
-	case more < 2, many && more < tall && !(left.prose() && right.prose() && fewer >= 4):
+	case more < 2, many && more < tall && (!left.prose() || !right.prose() || fewer < 4):
 		return false
 	case left.prose() && right.prose():
 		return true

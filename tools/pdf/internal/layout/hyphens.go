@@ -39,9 +39,10 @@ func (v vocabulary) learn(text Text) {
 	var previous uint32
 	for i := 0; i < len(text); i++ {
 		if c := text[i]; !inWord(c) {
-			if c == 0xE2 {
+			switch c {
+			case 0xE2:
 				i += 2
-			} else if c == linkByte {
+			case linkByte:
 				i += 3
 			}
 			continue

@@ -7,7 +7,7 @@ import (
 
 // isBullet reports whether r is a sign that serves only to start a list item.
 func isBullet(r rune) bool {
-	return r >= 0x2022 && strings.ContainsRune("•‣⁃∙▪▫■□▶▸►◆◇○●◦◾❑❖➔➢➤♦✦・", r)
+	return r >= 0x2022 && strings.ContainsRune("•‣⁃∙▪▫■□▶▸►◆◇○●❍❒◉◦◾❑❖➔➢➤♦✦・", r)
 }
 
 func isTickBox(r rune) bool { return r >= '☐' && r <= '☒' }

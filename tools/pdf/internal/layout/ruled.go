@@ -268,7 +268,7 @@ func (e *Engine) recordStarts(areas []area, sparse bool) []float32 {
 		leads, numbers, several := false, false, false
 		for to = from; to < len(entries) && entries[to].base-first.base < 0.4*first.size; to++ {
 			next := entries[to]
-			leads = leads || next.area == lead && !(sparse && !numbers && unicode.IsLower(e.chars[next.from].r) && next.words > 1)
+			leads = leads || next.area == lead && (!sparse || numbers || !unicode.IsLower(e.chars[next.from].r) || next.words <= 1)
 			numbers = numbers || next.area != lead && next.numeric && e.chars[next.from].r != '('
 			several = several || next.area != first.area
 		}
@@ -283,8 +283,9 @@ func (e *Engine) recordStarts(areas []area, sparse bool) []float32 {
 		}
 		starts = append(starts, first.base-0.4*first.size)
 	}
-	if len(starts) < 2 || !(withNumbers >= 2 && 4*withNumbers >= 3*len(starts) && (len(starts) > 2 || complete == lines) ||
-		sparse && len(starts) >= 4 && 3*complete >= 2*lines) {
+	numeric := withNumbers >= 2 && 4*withNumbers >= 3*len(starts) && (len(starts) > 2 || complete == lines)
+	regular := sparse && len(starts) >= 4 && 3*complete >= 2*lines
+	if len(starts) < 2 || !numeric && !regular {
 		return nil
 	}
 	return starts[1:]

@@ -12,11 +12,11 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/internal/unzip"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/text/internal/source"
 	"github.com/cordon/cordon/tools/text/internal/webpage"
-	"github.com/cordon/cordon/tools/text/internal/xmldoc"
 )
 
 const containerName = "META-INF/container.xml"
@@ -113,7 +113,7 @@ func (b *book) scan(name string, visit func(*xmlscan.Scanner)) error {
 	if err != nil {
 		return err
 	}
-	s := xmlscan.New(bytes.NewReader(b.Decode(xmldoc.Declared(data), data)), name)
+	s := xmlscan.New(bytes.NewReader(b.Decode(charset.DeclaredInXML(data), data)), name)
 	for s.Descendant(0) {
 		visit(s)
 	}
@@ -205,18 +205,8 @@ func (b *book) chapter(number int, name string) error {
 // resolve returns the member that a reference in the member named from leads to.
 func resolve(from, reference string) string {
 	reference, _, _ = strings.Cut(reference, "#")
-	var name []byte
-	for i := 0; i < len(reference); i++ {
-		c := reference[i]
-		if c == '%' && i+2 < len(reference) {
-			if code, err := strconv.ParseUint(reference[i+1:i+3], 16, 8); err == nil {
-				c, i = byte(code), i+2
-			}
-		}
-		name = append(name, c)
-	}
 	if strings.HasPrefix(reference, "/") {
 		from = ""
 	}
-	return strings.TrimPrefix(path.Join(path.Dir(from), string(name)), "/")
+	return strings.TrimPrefix(path.Join(path.Dir(from), unzip.Unescape(reference)), "/")
 }

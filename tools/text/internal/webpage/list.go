@@ -3,6 +3,8 @@ package webpage
 import (
 	"strconv"
 	"strings"
+
+	"github.com/cordon/cordon/tools/internal/label"
 )
 
 // numbering is the state of the innermost list.
@@ -40,7 +42,7 @@ func (r *renderer) item(i int32) {
 	marker := ""
 	if r.list.form != 0 {
 		number := r.number(i, "value", r.list.next)
-		marker, r.list.next = label(number, r.list.form)+".", number+r.list.step
+		marker, r.list.next = spell(number, r.list.form)+".", number+r.list.step
 	}
 	r.w.BeginItem(marker)
 	r.spaced = true
@@ -61,7 +63,7 @@ func (r *renderer) item(i int32) {
 	r.spaced = true
 }
 
-func label(number int, form byte) string {
+func spell(number int, form byte) string {
 	text := ""
 	switch {
 	case form == '1' || number < 1 || number > 3999:
@@ -71,10 +73,7 @@ func label(number int, form byte) string {
 			text = string(rune('a'+(number-1)%26)) + text
 		}
 	default:
-		numerals := strings.Fields("m cm d cd c xc l xl x ix v iv i")
-		for i, value := range []int{1000, 900, 500, 400, 100, 90, 50, 40, 10, 9, 5, 4, 1} {
-			text, number = text+strings.Repeat(numerals[i], number/value), number%value
-		}
+		text = label.Number("lowerRoman", number)
 	}
 	if form < 'a' {
 		return strings.ToUpper(text)

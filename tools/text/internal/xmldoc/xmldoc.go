@@ -10,16 +10,6 @@ import (
 	"github.com/cordon/cordon/tools/text/internal/source"
 )
 
-// Declared returns the encoding that an XML declaration names, or nil.
-func Declared(data []byte) *charset.Charset {
-	declaration, _, _ := bytes.Cut(data[:min(len(data), 200)], []byte("?>"))
-	if _, rest, found := bytes.Cut(declaration, []byte("encoding")); found && bytes.Contains(declaration, []byte("<?xml")) {
-		rest = bytes.TrimLeft(rest, " =\"'")
-		return charset.Named(string(rest[:max(bytes.IndexAny(rest, "\"'"), 0)]))
-	}
-	return nil
-}
-
 // WellFormed reports whether text is XML from start to end.
 func WellFormed(text []byte) bool {
 	s := xmlscan.New(bytes.NewReader(text), "")
@@ -31,7 +21,7 @@ func WellFormed(text []byte) bool {
 // Convert writes the file.
 func Convert(f *source.File) error {
 	data := f.Bytes()
-	s := xmlscan.New(bytes.NewReader(f.Decode(Declared(data), data)), "the file")
+	s := xmlscan.New(bytes.NewReader(f.Decode(charset.DeclaredInXML(data), data)), "the file")
 	f.Format = "xml"
 	l := lister{s: s, w: f.Out}
 	for s.Root() {
