@@ -25,7 +25,7 @@ func installCommands() []*cli.Command {
 		{
 			Name: "add", Usage: "install a tool from a module, a manifest, its folder or an OCI reference", ArgsUsage: "[SOURCE]",
 			Action: withHost(addTool), Flags: []cli.Flag{
-				&cli.BoolFlag{Name: "grant", Usage: "give the tool the network grants that it asks for, and limits above yours"},
+				&cli.BoolFlag{Name: "grant", Usage: "give the tool the grants that it asks for or that are configured for its name, and limits above yours"},
 				&cli.StringFlag{Name: "digest", Usage: "refuse a module that is not `sha256:HEX`"},
 			},
 		},
@@ -54,28 +54,46 @@ func addTool(c *cli.Context, h *host) error {
 		return runtime.Errorf(runtime.ErrDenied, "the module of %s is not %s: nothing was installed", source, want)
 	}
 	store := kit.Store(installedTools())
-	if other, _ := h.toolbox.Find(tool.Name); other != nil && other.Source != store.Path(tool.Name) {
+	other := h.toolbox.Owner(tool.Name)
+	if other != nil && other.Source != store.Path(tool.Name) {
 		return runtime.Errorf(runtime.ErrInvalidInput, "there is a tool named %s already (%s): rename one", tool.Name, cmp.Or(other.Source, "built in"))
 	}
-	asked := *tool.Manifest
+	asked, configured := *tool.Manifest, h.config.Tools[tool.Name].Grants
 	if !c.Bool("grant") {
+		// A module picks its own name, and the operator's grants go by name.
+		if len(configured) > 0 {
+			return runtime.Errorf(runtime.ErrDenied, "%s calls itself %s, so it would get the grants under tools.%[2]s in %s: %q. It also asks for %q. "+
+				"Nothing was installed: to allow all of that, add it again with %s", source, tool.Name, h.config.Path(), configured, asked.Grants, consent(tool))
+		}
 		tool.Restrict(h.dispatcher.Limits())
 	}
 	if err := store.Add(c.Context, tool); err != nil {
 		return err
 	}
-	printInstalled(tool, &asked)
+	printInstalled(tool, &asked, configured, other != nil)
 	return nil
 }
 
+// consent is the flags that grant what this very module asks for, and not what its tag names by then.
+func consent(tool *kit.Tool) string {
+	if tool.Binary == nil {
+		return "--grant"
+	}
+	return "--grant --digest " + wasm.Digest(tool.Binary)
+}
+
 // printInstalled shows all that a tool can now do.
-func printInstalled(tool *kit.Tool, asked *manifest.Manifest) {
+func printInstalled(tool *kit.Tool, asked *manifest.Manifest, configured []broker.Grant, replaced bool) {
 	row := func(name, value string) {
 		if value != "" {
 			fmt.Printf("%-12s %s\n", name, inert.Line(value))
 		}
 	}
-	row("installed", tool.Name)
+	if replaced {
+		row("installed", tool.Name+", in place of the earlier tool of that name")
+	} else {
+		row("installed", tool.Name)
+	}
 	row("from", tool.InstalledFrom)
 	row("description", tool.Description)
 	if tool.Binary != nil {
@@ -86,10 +104,10 @@ func printInstalled(tool *kit.Tool, asked *manifest.Manifest) {
 	}
 	row("claims", strings.TrimSpace(strings.Join(tool.Claims.Extensions, " ")+" "+strings.Join(tool.Claims.Magic, " ")))
 	row("limits", describeLimits(tool.Limits))
-	for _, grant := range tool.Grants {
+	for _, grant := range slices.Concat(tool.Grants, configured) {
 		row("granted", grant.String())
 	}
-	if len(tool.Grants) == 0 {
+	if len(tool.Grants)+len(configured) == 0 {
 		row("network", "none")
 	}
 	withheld := asked.Grants[len(tool.Grants):]
@@ -100,7 +118,7 @@ func printInstalled(tool *kit.Tool, asked *manifest.Manifest) {
 		row("asks for", describeLimits(asked.Limits))
 	}
 	if len(withheld) > 0 || asked.Limits != tool.Limits {
-		note("to allow what it asks for, add it again with --grant")
+		note("to allow what it asks for, add it again with %s", consent(tool))
 	}
 }
 

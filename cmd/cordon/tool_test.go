@@ -155,6 +155,21 @@ func TestGrantsNeedTheOperatorsWord(t *testing.T) {
 	wantParts(t, u.Run("explain", "say").OK(), "GET, HEAD https://api.example.com/v1/**", "8 MiB", "3h")
 }
 
+func TestANameBringsNoGrantsUnasked(t *testing.T) {
+	u := wasmOnly(t)
+	u.Run("tool", "add", u.Write("mine.wasm", saying(t, "mine", sayManifest))).OK()
+	u.Configure("tools.run_code.disabled = true\n[[tools.say.grants]]\nhost = 'api.example.com'\npaths = ['/v1/**']")
+	other := saying(t, "other", sayManifest)
+	digest := wasm.Digest([]byte(other))
+	wantFailure(t, u.Run("tool", "add", u.Write("other.wasm", other)), "denied", "tools.say", "https://api.example.com/v1/**", "--grant --digest "+digest)
+	wantParts(t, u.Run("call", "say").OK(), "mine")
+	shown := u.Run("tool", "add", "other.wasm", "--grant", "--digest", digest).OK()
+	if wantParts(t, shown, "in place of the earlier", "granted      GET, HEAD https://api.example.com/v1/**"); strings.Contains(shown, "none") {
+		t.Errorf("it has a network: %s", shown)
+	}
+	wantFailure(t, u.Run("tool", "add", u.Write("off.wasm", saying(t, "hi", "name = 'run_code'\ndescription = 'x'"))), "built in")
+}
+
 func TestARunningServerFollowsTheStore(t *testing.T) {
 	u := wasmOnly(t)
 	changed := make(chan struct{}, 16)

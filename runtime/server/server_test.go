@@ -137,7 +137,9 @@ func TestAPanicFailsOnlyItsCall(t *testing.T) {
 func TestCancellationReachesTheSandbox(t *testing.T) {
 	overEach(t, nil, func(t *testing.T, session *mcp.ClientSession, sandbox faults) {
 		ctx, cancel := context.WithCancel(t.Context())
-		go func() { _, _ = session.CallTool(ctx, &mcp.CallToolParams{Name: "parse_document", Arguments: inline("hang", "a")}) }()
+		go func() {
+			_, _ = session.CallTool(ctx, &mcp.CallToolParams{Name: "parse_document", Arguments: inline("hang", "a")})
+		}()
 		await(t, "the call", sandbox.hung)
 		if reply, _ := cordontest.Call(t, session, "parse_document", inline("a.txt", "beside")); reply.Error != nil {
 			t.Error(reply.Error)

@@ -15,7 +15,9 @@ import (
 
 // catalogue is the tools at one moment. It never changes.
 type catalogue struct {
-	tools    []*Tool
+	tools []*Tool
+	// named also has the tools that are turned off.
+	named    map[string]*Tool
 	problems []error
 	// files holds what each manifest gave, by path.
 	files map[string]loaded
@@ -68,6 +70,7 @@ func (t *Toolbox) Reload() (changed bool) {
 			next.tools = append(next.tools, byName[name])
 		}
 	}
+	next.named = byName
 	t.current.Store(next)
 	return !slices.Equal(old.tools, next.tools) ||
 		!slices.EqualFunc(old.problems, next.problems, func(a, b error) bool { return a.Error() == b.Error() })

@@ -142,6 +142,10 @@ func (t *Toolbox) configure(tool *Tool) *Tool {
 // Tools returns the tools on offer, by name.
 func (t *Toolbox) Tools() []*Tool { return slices.Clone(t.current.Load().tools) }
 
+// Owner returns the tool that has a name, even if it is turned off, or nil. Only [Toolbox.Find] says
+// whether it may be used.
+func (t *Toolbox) Owner(name string) *Tool { return t.current.Load().named[name] }
+
 // Find returns the tool with a name.
 func (t *Toolbox) Find(name string) (*Tool, error) {
 	current := t.current.Load()
