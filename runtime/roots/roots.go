@@ -125,6 +125,13 @@ func (p *Place) open() (*os.File, fs.FileInfo, error) {
 		_ = file.Close()
 		return nil, nil, runtime.Errorf(runtime.ErrInvalidInput, "%s changed while it was being opened: try again", p.given)
 	}
+	if kernel, err := ofKernel(file); kernel || err != nil {
+		_ = file.Close()
+		if err != nil {
+			return nil, nil, pathError(p.given, err)
+		}
+		return nil, nil, runtime.Errorf(runtime.ErrDenied, "%s is part of /proc or /sys: only regular files and folders are read", p.given)
+	}
 	return file, info, nil
 }
 
