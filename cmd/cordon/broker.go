@@ -2,7 +2,9 @@ package main
 
 import (
 	"context"
+	"fmt"
 	"maps"
+	"path/filepath"
 	"slices"
 
 	"github.com/cordon/cordon/runtime"
@@ -35,16 +37,32 @@ func (h *host) networkFindings() []runtime.Finding {
 		grants[tool.Name] = tool.Grants
 	}
 	findings := h.tools.Broker.Findings(grants)
-	for _, name := range slices.Sorted(maps.Keys(h.config.Network.Secrets)) {
-		if file := h.config.Network.Secrets[name].File; file != "" {
-			if _, err := h.tools.Roots.Find(file); err == nil {
-				findings = append(findings, runtime.Finding{Name: "secret " + name, Status: runtime.StatusWarning,
-					Detail: file + " is under a root, where tools can read it", Fix: "move it outside every root"})
-			}
-		}
+	for _, exposed := range h.exposedCredentials() {
+		findings = append(findings, runtime.Finding{Name: "credential", Status: runtime.StatusMissing, Detail: exposed, Fix: "move it outside every root"})
 	}
 	if len(findings) == 0 {
 		return []runtime.Finding{{Name: "grants", Status: runtime.StatusOK, Detail: "none: no tool reaches the network"}}
 	}
 	return findings
+}
+
+// exposedCredentials describes each file of credentials that lies under a root.
+func (h *host) exposedCredentials() (exposed []string) {
+	files := map[string]string{"server.token_file": h.config.Server.TokenFile}
+	for name, secret := range h.config.Network.Secrets {
+		files["network.secrets."+name+".file"] = secret.File
+	}
+	for _, setting := range slices.Sorted(maps.Keys(files)) {
+		if files[setting] == "" {
+			continue
+		}
+		// The folder counts too, for a file that is written later.
+		for _, path := range []string{files[setting], filepath.Dir(files[setting])} {
+			if place, err := h.tools.Roots.Find(path); err == nil {
+				exposed = append(exposed, fmt.Sprintf("%s, %s, is under the root %s, where tools can read it", setting, files[setting], place.Root))
+				break
+			}
+		}
+	}
+	return exposed
 }

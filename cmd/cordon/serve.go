@@ -27,6 +27,9 @@ func serve(c *cli.Context, h *host) error {
 	if c.Args().Present() {
 		return usageError(c, "serve takes no %q: name a folder with --root", c.Args().First())
 	}
+	if exposed := h.exposedCredentials(); len(exposed) > 0 {
+		return runtime.Errorf(runtime.ErrDenied, "%s: move the file, or name a narrower root", exposed[0])
+	}
 	protocol := claimStdout()
 	s := server.New(server.Options{Toolbox: h.toolbox, Outputs: h.tools.Outputs, Version: version()})
 	h.mountServers(s.MCP())

@@ -1,0 +1,21 @@
+package main
+
+import (
+	"fmt"
+	"path/filepath"
+	"testing"
+)
+
+func TestNoServerStartsWithACredentialUnderARoot(t *testing.T) {
+	u := wasmOnly(t)
+	token := u.Write("private/token", "0123456789abcdef")
+	u.Write("docs/a.txt", "a")
+	for _, c := range [][2]string{
+		{"network.secrets.api.file", token}, {"server.token_file", token}, {"network.secrets.api.file", filepath.Join(u.Dir, "later")},
+	} {
+		u.Configure(fmt.Sprintf("%s = %q", c[0], c[1]))
+		wantFailure(t, u.Run("serve", "--root", u.Dir), "denied", c[0], "is under the root")
+		u.Run("serve", "--root", "docs").OK()
+	}
+	wantParts(t, u.Run("doctor", "--root", u.Dir).OK(), "is under the root")
+}
