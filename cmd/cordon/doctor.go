@@ -101,12 +101,15 @@ func (h *host) configurationFindings() []runtime.Finding {
 	for _, problem := range h.toolbox.Problems() {
 		findings = append(findings, runtime.Finding{Name: "manifest", Status: runtime.StatusMissing, Detail: problem.Error(), Fix: "correct or remove the file"})
 	}
-	for _, name := range slices.Sorted(maps.Keys(h.config.Tools)) {
-		if _, err := h.toolbox.Find(name); err != nil && !h.config.Tools[name].Disabled {
-			findings = append(findings, runtime.Finding{Name: "tools." + name, Status: runtime.StatusWarning, Detail: "no tool has this name", Fix: "check its spelling"})
-		}
+	for _, name := range h.idleSettings() {
+		findings = append(findings, runtime.Finding{Name: "tools." + name, Status: runtime.StatusWarning, Detail: "no tool has this name", Fix: "check its spelling"})
 	}
 	return findings
+}
+
+// idleSettings returns the names under [tools] that no tool has.
+func (h *host) idleSettings() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.config.Tools)), func(name string) bool { return h.toolbox.Owner(name) != nil })
 }
 
 func (d diagnosis) String() string {

@@ -30,6 +30,9 @@ func serve(c *cli.Context, h *host) error {
 	if exposed := h.exposedCredentials(); len(exposed) > 0 {
 		return runtime.Errorf(runtime.ErrDenied, "%s: move the file, or name a narrower root", exposed[0])
 	}
+	for _, name := range h.idleSettings() {
+		note("warning: no tool is named %q, so its settings do nothing: check its spelling", name)
+	}
 	protocol := claimStdout()
 	s := server.New(server.Options{Toolbox: h.toolbox, Outputs: h.tools.Outputs, Version: version()})
 	h.mountServers(s.MCP())

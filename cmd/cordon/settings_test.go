@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -18,4 +19,13 @@ func TestNoServerStartsWithACredentialUnderARoot(t *testing.T) {
 		u.Run("serve", "--root", "docs").OK()
 	}
 	wantParts(t, u.Run("doctor", "--root", u.Dir).OK(), "is under the root")
+}
+
+func TestSettingsForNoToolAreReported(t *testing.T) {
+	u := wasmOnly(t)
+	u.Configure("tools.pandco.disabled = true\ntools.run_code.disabled = true")
+	if got := u.Run("serve").Stderr; !strings.Contains(got, `no tool is named "pandco"`) || strings.Contains(got, "run_code") {
+		t.Errorf("serve says %q", got)
+	}
+	wantParts(t, u.Run("doctor").OK(), "tools.pandco: no tool has this name")
 }

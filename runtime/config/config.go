@@ -128,6 +128,9 @@ func (c *Config) settle() error {
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Tools)) {
 		settings, table := c.Tools[name], "tools."+name+"."
+		if err := c.checkToolName(name); err != nil {
+			return err
+		}
 		if err := c.checkBounds(table, settings.Floor, settings.Limits); err != nil {
 			return err
 		}
@@ -136,6 +139,24 @@ func (c *Config) settle() error {
 				return c.file.Errorf(fmt.Sprint(table, "grants.", i), "%w", err)
 			}
 		}
+	}
+	return nil
+}
+
+// checkToolName refuses a table that would restrict nothing, where that is sure. Any other name may be
+// that of a tool yet to be installed.
+func (c *Config) checkToolName(name string) error {
+	loose := func(text string) string {
+		return strings.TrimSuffix(strings.NewReplacer("-", "", "_", "").Replace(strings.ToLower(text)), "s")
+	}
+	for _, builtIn := range []string{"parse_document", "run_code", "search_files"} {
+		if name != builtIn && loose(name) == loose(builtIn) {
+			return c.file.Errorf("tools."+name, "the built-in tool is spelt %s", builtIn)
+		}
+	}
+	server, _, prefixed := strings.Cut(name, "_")
+	if _, mounted := c.Servers[server]; mounted && prefixed {
+		return c.file.Errorf("tools."+name, "this name belongs to servers.%s, whose lock file holds its grants and approvals: change those", server)
 	}
 	return nil
 }

@@ -36,14 +36,17 @@ func TestValuesAndPaths(t *testing.T) {
 
 func TestAFaultHasItsLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"\n[limits]\nmemroy = '1GB'":       "c.toml:3: unknown key limits.memroy",
-		"[tools.run_code]\ntier = 'wasm'":  "c.toml:2: unknown key tools.run_code.tier",
-		"\nroots = 'docs'":                 "c.toml:2: this key takes an array",
-		"[limits]\nmemory = 'lots'":        `c.toml:2: "lots" is not a size`,
-		"[limits]\nmemory = 512":           "c.toml:1: limits: memory is below 1 MiB",
-		"\n\n[tools.x.limits]\nfiles = -1": "c.toml:3: tools.x.limits: a limit cannot be negative",
-		"[documents]\n\ndepth = -1":        "c.toml:3: documents.depth: this cannot be negative",
-		"version = 2\nlater = true":        "c.toml:1: version: this Cordon reads version 1",
+		"\n[limits]\nmemroy = '1GB'":                "c.toml:3: unknown key limits.memroy",
+		"[tools.run_code]\ntier = 'wasm'":           "c.toml:2: unknown key tools.run_code.tier",
+		"\nroots = 'docs'":                          "c.toml:2: this key takes an array",
+		"[limits]\nmemory = 'lots'":                 `c.toml:2: "lots" is not a size`,
+		"[limits]\nmemory = 512":                    "c.toml:1: limits: memory is below 1 MiB",
+		"\n\n[tools.x.limits]\nfiles = -1":          "c.toml:3: tools.x.limits: a limit cannot be negative",
+		"[documents]\n\ndepth = -1":                 "c.toml:3: documents.depth: this cannot be negative",
+		"\n[tools.run-code]\ndisabled = true":       "c.toml:2: tools.run-code: the built-in tool is spelt run_code",
+		"[tools.parse_documents]\nfloor = 'gvisor'": "c.toml:1: tools.parse_documents: the built-in tool is spelt parse_document",
+		"servers.fs.lock = 'l'\n[tools.fs_write]":   "c.toml:2: tools.fs_write: this name belongs to servers.fs",
+		"version = 2\nlater = true":                 "c.toml:1: version: this Cordon reads version 1",
 	} {
 		if _, err := Parse("c.toml", []byte(text)); !errors.Is(err, runtime.ErrInvalidInput) || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
