@@ -74,9 +74,11 @@ func openHost(c *cli.Context, adjust ...func(*host)) (*host, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings.Roots = append(settings.Roots, c.StringSlice("root")...)
-	settings.InternalRoots = append(settings.InternalRoots, c.StringSlice("internal-root")...)
-	settings.ToolDirs = append(settings.ToolDirs, c.StringSlice("tools")...)
+	for flag, folders := range map[string]*[]string{"root": &settings.Roots, "internal-root": &settings.InternalRoots, "tools": &settings.ToolDirs} {
+		for _, folder := range c.StringSlice(flag) {
+			*folders = append(*folders, xdg.ExpandHome(folder))
+		}
+	}
 	h := &host{config: settings, dispatch: runtime.Options{
 		Limits: settings.Limits.Runtime(), Floor: settings.Floor, Concurrency: settings.Server.Concurrency, Queue: settings.Server.Queue,
 	}}

@@ -29,3 +29,15 @@ func TestSettingsForNoToolAreReported(t *testing.T) {
 	}
 	wantParts(t, u.Run("doctor").OK(), "tools.pandco: no tool has this name")
 }
+
+func TestATildeNeedsNoShell(t *testing.T) {
+	u := wasmOnly(t)
+	u.Env = append(u.Env, "HOME="+u.Home, "USERPROFILE="+u.Home)
+	u.Write(filepath.Join(u.Home, "docs", "a.txt"), "at home")
+	u.Write(filepath.Join(u.Home, "c.toml"), "internal_roots = ['~']")
+	args := `--args={"path": "a.txt"}`
+	wantParts(t, u.Run("explain", "parse_document", args, "--root", "~/docs", "--tools", "~").OK(), "a.txt (external)")
+	wantParts(t, u.Run("explain", "parse_document", `--args={"path": "docs/a.txt"}`, "--config", "~/c.toml").OK(), "a.txt (internal)")
+	wantFailure(t, u.Run("explain", "parse_document", args, "--root", "~docs"), "the root ~docs cannot be opened")
+	wantFailure(t, u.Run("wrap", "~/none.lock.json"), filepath.Join(u.Home, "none.lock.json"))
+}

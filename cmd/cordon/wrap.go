@@ -7,6 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime/server"
 	"github.com/cordon/cordon/runtime/thirdparty"
 )
@@ -30,7 +31,7 @@ func wrap(c *cli.Context, h *host) error {
 	if len(paths) != 1 {
 		return usageError(c, "wrap takes one lock file, which `cordon inspect -- COMMAND` writes")
 	}
-	lock, err := thirdparty.ReadLock(paths[0])
+	lock, err := thirdparty.ReadLock(xdg.ExpandHome(paths[0]))
 	if err != nil {
 		return err
 	}

@@ -20,6 +20,14 @@ func Data() string { return folder("XDG_DATA_HOME", "data", os.UserCacheDir, ".l
 // State returns the folder of the audit log, stored outputs and running sandboxes.
 func State() string { return folder("XDG_STATE_HOME", "state", os.UserCacheDir, ".local/state") }
 
+// ExpandHome resolves a leading "~" as a shell does. MCP clients start a server without one.
+func ExpandHome(path string) string {
+	if path == "~" || len(path) > 1 && path[0] == '~' && os.IsPathSeparator(path[1]) {
+		return filepath.Join(home(), path[1:])
+	}
+	return path
+}
+
 func folder(variable, role string, windowsBase func() (string, error), underHome string) string {
 	if base := os.Getenv(variable); filepath.IsAbs(base) {
 		return filepath.Join(base, "cordon")

@@ -73,7 +73,7 @@ type Outputs struct {
 // Load reads the file at path. With no path it reads config.toml in the configuration folder, if
 // that exists.
 func Load(path string) (*Config, error) {
-	file, err := tomlfile.Read(cmp.Or(path, filepath.Join(xdg.Config(), "config.toml")))
+	file, err := tomlfile.Read(cmp.Or(xdg.ExpandHome(path), filepath.Join(xdg.Config(), "config.toml")))
 	if path == "" && (errors.Is(err, fs.ErrNotExist) || strings.HasPrefix(xdg.Config(), os.DevNull)) {
 		return &Config{Version: Version}, nil
 	}
@@ -173,12 +173,7 @@ func (c *Config) checkBounds(table string, floor runtime.Tier, limits manifest.L
 
 // absolute resolves a path from the file's folder, and "~/" from the home folder. "" stays "".
 func (c *Config) absolute(path string) string {
-	if rest, ok := strings.CutPrefix(path, "~/"); ok {
-		if home, err := os.UserHomeDir(); err == nil {
-			return filepath.Join(home, rest)
-		}
-	}
-	if path == "" || filepath.IsAbs(path) {
+	if path = xdg.ExpandHome(path); path == "" || filepath.IsAbs(path) {
 		return path
 	}
 	path = filepath.Join(filepath.Dir(c.file.Name), path)
