@@ -74,6 +74,8 @@ func (s *Session) choose(request *http.Request, t *target.Target) (*rule, error)
 		case !r.covers(request.Method, t):
 		case t.EncodedSlash && !r.encodedSlashes:
 			nearest = refusef(runtime.ErrDenied, "its path has an encoded slash. To allow it, add encoded_slashes = true to the grant %q", r.grant.label())
+		case !r.coversDestination(request):
+			nearest = refusef(runtime.ErrDenied, "its Destination header must be one URL that the grant %q covers too", r.grant.label())
 		case r.grant.Secret != "" && writes(request.Method) && s.origin != runtime.Internal && !r.grant.AllowUntrustedWrites:
 			nearest = refusef(runtime.ErrDenied, "a call of origin %s may not write with the secret %q. To allow it, add allow_untrusted_writes = true to the grant %q",
 				s.origin, r.grant.Secret, r.grant.label())
@@ -87,4 +89,27 @@ func (s *Session) choose(request *http.Request, t *target.Target) (*rule, error)
 		return nil, &refusal{runtime.ErrDenied, "no grant allows it", suggest(request.Method, t)}
 	}
 	return nil, nearest
+}
+
+// coversDestination checks the second place to which a WebDAV COPY or MOVE writes. The header goes
+// out as it came, so it has to be in its normal spelling.
+func (r *rule) coversDestination(request *http.Request) bool {
+	if request.Method != "COPY" && request.Method != "MOVE" {
+		return true
+	}
+	var values []string
+	for name, some := range request.Header {
+		if strings.EqualFold(name, "Destination") {
+			values = append(values, some...)
+		}
+	}
+	if len(values) != 1 {
+		return len(values) == 0
+	}
+	destination, err := request.URL.Parse(values[0])
+	if err != nil {
+		return false
+	}
+	t, err := target.Parse(destination)
+	return err == nil && (values[0] == t.Path || values[0] == t.String()+t.Path) && (!t.EncodedSlash || r.encodedSlashes) && r.covers(request.Method, t)
 }

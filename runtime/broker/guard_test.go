@@ -35,6 +35,20 @@ func TestTricksAreRefused(t *testing.T) {
 	})
 }
 
+func TestAMoveStaysInsideItsGrant(t *testing.T) {
+	bothWays(t, func(t *testing.T, client func(*broker.Session) *http.Client) {
+		r := newRig(t, nil)
+		c := client(r.open(broker.Grant{Host: "example.com", Paths: []string{"/inbox/**"}, Methods: []string{"COPY", "MOVE"}}))
+		for _, to := range []string{"/site/a", api + "/site/a", "https://other.example.com/inbox/b", "/site/../inbox/b", "/inbox/a%2Fb", "b", ""} {
+			has(t, send(c, "MOVE", api+"/inbox/a", "", "Destination", to), "Cordon refused", "Destination")
+		}
+		has(t, send(c, "COPY", api+"/inbox/a", "", "Destination", "/inbox/b", "destination", "/site/a"), "Cordon refused")
+		has(t, send(c, "MOVE", api+"/inbox/a", "", "Destination", api+"/inbox/b%20c"), "200 OK")
+		has(t, send(c, "COPY", api+"/inbox/a", "", "Destination", "/inbox/b"), "200 OK")
+		r.expect("upstream", &r.seen, "MOVE example.com/inbox/a", "COPY example.com/inbox/a")
+	})
+}
+
 // tunnel sends a CONNECT over an in-memory connection, and returns the status line.
 func tunnel(t *testing.T, session *broker.Session, authority string) (net.Conn, string) {
 	near, far := net.Pipe()
