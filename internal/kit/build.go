@@ -34,14 +34,15 @@ type Builder struct {
 func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 	source, err := tomlfile.Read(filepath.Join(dir, ManifestFile))
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, "", runtime.Errorf(runtime.ErrInvalidInput, "%s has no %s: name a tool's folder, or make one with `cordon tool new`", dir, ManifestFile)
+		return nil, "", notATool(dir)
 	} else if err != nil {
 		return nil, "", err
 	}
 	tool := &Tool{}
 	tool.Manifest, err = manifest.Complete(source.Name, source.Data, func(m *manifest.Manifest) (err error) {
-		if m.Module == "" {
-			return source.Errorf("module", "name the file to build, such as %q", m.Name+".wasm")
+		// The build replaces this file.
+		if filepath.Ext(m.Module) != ".wasm" {
+			return source.Errorf("module", "name the .wasm file to build, such as %q", m.Name+".wasm")
 		}
 		if tool.Binary, err = b.compile(ctx, dir); err != nil {
 			return err
@@ -58,10 +59,17 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 	return tool, path, replaceFile(path, tool.Binary)
 }
 
+func notATool(dir string) error {
+	return runtime.Errorf(runtime.ErrInvalidInput, "%s has no %s: name a tool's folder, or make one with `cordon tool new`", dir, ManifestFile)
+}
+
 // Open is [Open] for a file. For a folder of source it builds, unless the module is newer than all of it.
 func (b Builder) Open(ctx context.Context, path string) (*Tool, error) {
 	if info, err := os.Stat(path); err != nil || !info.IsDir() {
 		return Open(path)
+	}
+	if _, err := os.Stat(filepath.Join(path, ManifestFile)); errors.Is(err, fs.ErrNotExist) {
+		return nil, notATool(path)
 	}
 	if _, hasSource := languageOf(path); !hasSource {
 		return Open(filepath.Join(path, ManifestFile))
