@@ -12,6 +12,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"time"
 
 	"github.com/cordon/cordon/guest/sdk/typed"
 	"github.com/cordon/cordon/internal/tomlfile"
@@ -38,7 +39,7 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 	} else if err != nil {
 		return nil, "", err
 	}
-	tool := &Tool{}
+	tool, began := &Tool{}, time.Now()
 	tool.Manifest, err = manifest.Complete(source.Name, source.Data, func(m *manifest.Manifest) (err error) {
 		// The build replaces this file.
 		if filepath.Ext(m.Module) != ".wasm" {
@@ -56,7 +57,24 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 		return nil, "", err
 	}
 	path := beside(source.Name, tool.Module)
-	return tool, path, replaceFile(path, tool.Binary)
+	return tool, path, writeBuild(dir, path, tool.Binary, began)
+}
+
+// writeBuild writes a module, and dates it so that lastBuild sees every change that it lacks.
+func writeBuild(dir, module string, binary []byte, began time.Time) error {
+	edited := changedSince(dir, began)
+	if err := replaceFile(module, binary); err != nil {
+		return err
+	}
+	// The write has touched the module's folder, which is no change to the source.
+	folder, err := os.Stat(filepath.Dir(module))
+	if err != nil {
+		return err
+	}
+	if edited {
+		return os.Chtimes(module, time.Time{}, began)
+	}
+	return os.Chtimes(module, time.Time{}, folder.ModTime())
 }
 
 func notATool(dir string) error {
@@ -93,19 +111,24 @@ func lastBuild(dir string) (module string, current bool) {
 	if err != nil || built.IsDir() {
 		return "", false
 	}
-	return module, fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
-		if path == casesFolder || path == "target" || strings.HasPrefix(path, ".git") && entry.IsDir() {
-			return fs.SkipDir
-		}
-		if err != nil || entry.IsDir() {
+	return module, !changedSince(dir, built.ModTime())
+}
+
+// changedSince looks at folders too, since only they show that a file was removed or renamed.
+func changedSince(dir string, then time.Time) bool {
+	return fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
+		if err != nil {
 			return err
 		}
+		if entry.IsDir() && (path == casesFolder || path == "target" || strings.HasPrefix(path, ".git")) {
+			return fs.SkipDir
+		}
 		info, err := entry.Info()
-		if err == nil && info.ModTime().After(built.ModTime()) {
+		if err == nil && info.ModTime().After(then) {
 			return errors.New("changed")
 		}
 		return err
-	}) == nil
+	}) != nil
 }
 
 func (b Builder) compile(ctx context.Context, dir string) ([]byte, error) {
