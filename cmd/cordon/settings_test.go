@@ -2,6 +2,9 @@ package main
 
 import (
 	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -40,4 +43,13 @@ func TestATildeNeedsNoShell(t *testing.T) {
 	wantParts(t, u.Run("explain", "parse_document", `--args={"path": "docs/a.txt"}`, "--config", "~/c.toml").OK(), "a.txt (internal)")
 	wantFailure(t, u.Run("explain", "parse_document", args, "--root", "~docs"), "the root ~docs cannot be opened")
 	wantFailure(t, u.Run("wrap", "~/none.lock.json"), filepath.Join(u.Home, "none.lock.json"))
+}
+
+func TestTheGrantThatARefusalSuggestsWorks(t *testing.T) {
+	site := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "fetched") }))
+	defer site.Close()
+	u, args := wasmOnly(t), fmt.Sprintf(`--args={"url": "%s/a b.txt"}`, site.URL)
+	_, grant, _ := strings.Cut(u.Run("call", "parse_document", args).Stderr, "[tools.parse_document]: ")
+	u.Configure("[tools.parse_document]\n" + grant)
+	wantParts(t, u.Run("call", "parse_document", args).OK(), "fetched")
 }

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/netip"
+	"net/url"
 	"slices"
 	"strings"
 
@@ -221,6 +222,15 @@ func (r *rule) covers(method string, t *target.Target) bool {
 func suggest(method string, t *target.Target) *Grant {
 	return &Grant{Host: strings.TrimPrefix(t.String(), "https://"), Methods: []string{method},
 		Paths: []string{t.Literal()}, EncodedSlashes: t.EncodedSlash}
+}
+
+// Suggest returns the narrowest grant that allows a request, as a TOML inline table.
+func Suggest(method string, address *url.URL) (string, error) {
+	t, err := target.Parse(address)
+	if err != nil {
+		return "", err
+	}
+	return suggest(method, t).inline(), nil
 }
 
 // inline writes a suggested grant as a TOML inline table.

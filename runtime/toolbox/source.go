@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/broker"
 	"github.com/cordon/cordon/runtime/internal/convert"
 	"github.com/cordon/cordon/runtime/roots"
 )
@@ -101,7 +102,11 @@ func (in *invocation) checkDownload() error {
 		return runtime.Errorf(runtime.ErrInvalidInput, "url must be a whole http or https address")
 	}
 	if len(in.tool.Grants) == 0 {
-		return runtime.Errorf(runtime.ErrDenied, "parse_document has no network grant. The operator can add [[tools.parse_document.grants]] with host = %q", address.Host)
+		grant, err := broker.Suggest(http.MethodGet, address)
+		if err != nil {
+			return runtime.Errorf(runtime.ErrDenied, "no grant can allow this url: %w", err)
+		}
+		return runtime.Errorf(runtime.ErrDenied, "parse_document has no network grant. The operator can add to [tools.parse_document]: grants = [%s]", grant)
 	}
 	return nil
 }
