@@ -57,6 +57,15 @@ func TestLayout(t *testing.T) {
 			Input: onePage(lines(60, 600, "1. Moor the ship"), lines(80, 588, `\267 Bow line`, `\267 Stern line`), lines(60, 564, "2. Unload it")),
 		},
 		{Name: "an aligned table", Input: onePage(cargo), Want: top + cargoTable},
+		{
+			Name: "a first row close under its heading", Want: top + cargoTable,
+			Input: onePage(rows(600, []string{"Port", "Tonnes", "Ships"}), rows(588, []string{"Leith", "1,200", "4"}, []string{"Oban", "", "2"}, []string{"Wick", "75", "1"})),
+		},
+		{
+			Name: "a receipt keeps its lines", Want: top + "Harbour Stores, Shore Road, Leith  \n(131) 555-0199 Open on every day  \nRope, twenty metres of it, 12.50",
+			Input: onePage(show("/M 10", 60, 600, "Harbour Stores, Shore Road, Leith"), show("/M 10", 60, 588, "(131) 555-0199 Open on every day"),
+				show("/M 10", 60, 576, "Rope, twenty metres of it, 12.50")),
+		},
 		{Name: "a ruled table", Input: onePage(ruled), Want: top + "| Both | | Note |\n| --- | --- | --- |\n| a\\|b | c | d |\n| e | | f |"},
 		{Name: "a rotated page", Input: file{pages: []string{"0 1 -1 0 700 0 cm " + cargo}, entries: "/Rotate 90"}.String(), Want: top + cargoTable},
 		{Name: "text that runs sideways", Input: onePage("0 1 -1 0 700 0 cm ", cargo), Want: top + cargoTable},

@@ -344,7 +344,7 @@ func (e *Engine) rowStarts(rows []row, columns []span, box page.Box) []bool {
 		case i == 0 || ruled[i] || pitches[i] > 1.75:
 			starts[i] = true
 		case pitches[i] < 0.8:
-		case clash && len(r.entries) > 1:
+		case clash && len(r.entries) > 1, e.leads(r, len(columns)) && len(r.entries) >= len(rows[i-1].entries) && r.values() > 1:
 			starts[i] = true
 		case rules >= 3 && 4*rules >= 3*leading, pitches[i] < 0.86*usual:
 		default:
@@ -358,6 +358,16 @@ func (e *Engine) rowStarts(rows []row, columns []span, box page.Box) []bool {
 		}
 	}
 	return starts
+}
+
+// values counts the row's entries that are one number, which no wrapped cell goes on with.
+func (r *row) values() (count int) {
+	for _, cell := range r.entries {
+		if len(cell.pieces) == 1 && cell.pieces[0].numeric && cell.pieces[0].words == 1 {
+			count++
+		}
+	}
+	return count
 }
 
 // leads reports whether a row has an entry in the table's first column.

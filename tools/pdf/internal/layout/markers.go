@@ -28,7 +28,7 @@ func isEnumerator(word string) bool {
 		return false
 	}
 	switch {
-	case core == "":
+	case core == "", word[0] == '(' && len(core) == 3 && isDigit(rune(core[0])): // That is an area code.
 		return false
 	case len(core) <= 3 && strings.Trim(core, "0123456789") == "":
 		return true

@@ -176,6 +176,9 @@ func wrapsOnto(above, l *prose, slack float32) bool {
 	if first := l.text.first(); unicode.IsLower(first) && !l.marker.found {
 		return last == '-' || room < l.word+2*l.size || above.Width() > 10*l.size && (unicode.IsLower(last) || last == ',') && above.pieces[len(above.pieces)-1].words > 3
 	}
+	if above.face&l.face&mono != 0 && above.Width() < 30*l.size && last != '-' {
+		return false // Receipts and listings are set line by line, and typed prose is wider.
+	}
 	return room < l.word+1.2*l.size && (above.Width() > 14*l.size || above.end+above.room > 14*l.size && l.Width() > 9*l.size || unspaced(last) || last == '-')
 }
 
