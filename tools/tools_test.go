@@ -90,6 +90,15 @@ func TestARealZipBombIsRefused(t *testing.T) {
 	}
 }
 
+// Each of these sheets leaves over a megabyte behind, and all of them more than a sandbox's memory.
+func TestGarbageIsCollectedDuringALongParse(t *testing.T) {
+	const sheet = `<table><table-row><table-cell number-columns-repeated="65000"/><table-cell><p>x</p></table-cell></table-row></table>`
+	book := parsetest.Zip("mimetype", "x", "content.xml", "<a><body><spreadsheet>"+strings.Repeat(sheet, 3000)+"</spreadsheet></body></a>")
+	if reply, err := parse(t, "a.ods", []byte(book)); err != nil || strings.Count(*reply.Text, "| x |") != 3000 {
+		t.Errorf("not every sheet came out: %v", err)
+	}
+}
+
 var escapes = regexp.MustCompile(`\\([[:punct:]])`)
 
 // plain drops what two right renderings may differ in: escapes, line breaks and spacing.

@@ -1,6 +1,7 @@
 package formats_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/cordon/cordon/guest/sdk/sdktest"
@@ -98,6 +99,14 @@ func TestXLSX(t *testing.T) {
 		{Name: "select what is not there", Input: xlsx("", three...), Args: sdktest.Args{"select": "Z"}, Code: wire.CodeInvalidInput, Cause: `"A", "B, c"`},
 		{Name: "a missing string", Input: xlsx(sheetRows(`<c t="s"><v>9</v></c>`)), Want: "## Cargo", Warnings: []string{"text is missing"}},
 		{Name: "a cell out of range", Input: xlsx(sheetRows(`<c r="A99999999"><v>1</v></c>`)), Code: wire.CodeLimitExceeded, Cause: "16777216 rows"},
+		{
+			Name: "merges without end", Code: wire.CodeLimitExceeded, Cause: "merged ranges",
+			Input: xlsx("<mergeCells>" + strings.Repeat(`<mergeCell ref="A1:XFD1"/>`, 5000) + "</mergeCells>"),
+		},
+		{
+			Name: "a long run of hidden columns", Want: "## Cargo\n\n| a | | d |\n| --- | --- | --- |", Warnings: []string{"hidden columns (2)"},
+			Input: xlsx(`<cols><col min="2" max="130" hidden="1"/></cols>` + sheetRows(inline("a")+`<c r="CA1"/>`+inline("b")+`<c r="DY1"/>`+inline("c", "d"))),
+		},
 		{Name: "a sheet that is cut short", Input: xlsx("", "xl/one.xml", "<worksheet><sheetData><row>"), Code: wire.CodeInvalidInput, Cause: "cut short"},
 	})
 }

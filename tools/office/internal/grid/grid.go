@@ -21,6 +21,9 @@ const (
 	MaxCell  = 1<<22 - 1
 	MaxSheet = 512 << 20
 
+	// MaxMerged bounds the columns that a sheet's merged ranges span, summed over the ranges.
+	MaxMerged = 1 << 26
+
 	headSize  = 8
 	chunkSize = 1 << 20
 )
@@ -65,11 +68,11 @@ type Sheet struct {
 type content struct {
 	err error
 	// The cells are in full and then in open.
-	full        [][]byte
-	open        []byte
-	size, width int
-	last        head
-	unsorted    bool
+	full                [][]byte
+	open                []byte
+	size, width, merged int
+	last                head
+	unsorted            bool
 
 	hiddenRows, hiddenColumns bitSet
 	merges                    []Range
@@ -148,15 +151,21 @@ func (g *Sheet) HideRow(row int) {
 
 // HideColumns marks the columns from first to last as hidden.
 func (g *Sheet) HideColumns(first, last int) {
-	for column := max(first, 0); column <= min(last, MaxColumns-1); column++ {
-		g.hiddenColumns.add(column)
+	for column, end := max(first, 0), min(last+1, MaxColumns); column < end; column++ {
+		if g.hiddenColumns.add(column); column%64 == 0 && column+64 <= end {
+			g.hiddenColumns[column>>6] = ^uint64(0)
+			column += 63
+		}
 	}
 }
 
 // Merge marks a range as one cell, which shows the value at its top left.
 func (g *Sheet) Merge(r Range) {
 	if inside(r.Top, r.Left) && r.Bottom >= r.Top && r.Right >= r.Left {
-		g.merges = append(g.merges, r)
+		g.merges, g.merged = append(g.merges, r), g.merged+min(r.Right-r.Left+1, MaxColumns)
+	}
+	if g.merged > MaxMerged && g.err == nil {
+		g.err = sdk.LimitExceeded("a sheet's merged ranges span more than %d columns in all, the fixed limit; unmerge some", MaxMerged)
 	}
 }
 
