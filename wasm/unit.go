@@ -8,8 +8,10 @@ import (
 	"errors"
 	"fmt"
 	goruntime "runtime"
+	"runtime/debug"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/tetratelabs/wazero"
 	"github.com/tetratelabs/wazero/api"
@@ -113,8 +115,21 @@ func loadUnit(source *runtime.Module, options guard.Options) (*unit, *wasmbin.Mo
 	return newUnit(binary, options)
 }
 
+// engineVersion keeps apart the entries of programs that share a cache, since wazero loads only the
+// code of its own version. It is empty in a test binary.
+var engineVersion = sync.OnceValue(func() string {
+	if info, ok := debug.ReadBuildInfo(); ok {
+		for _, dependency := range info.Deps {
+			if dependency.Path == "github.com/tetratelabs/wazero" {
+				return dependency.Version
+			}
+		}
+	}
+	return ""
+})
+
 func cacheKey(source *runtime.Module, options guard.Options) string {
-	identity := fmt.Appendf(nil, "%d %d %v %s %s", cacheFormat, guard.Version, options, goruntime.GOARCH, source.Digest)
+	identity := fmt.Appendf(nil, "%d %d %s %v %s %s", cacheFormat, guard.Version, engineVersion(), options, goruntime.GOARCH, source.Digest)
 	return fmt.Sprintf("%x%s", sha256.Sum256(identity), codecache.Suffix)
 }
 
