@@ -111,6 +111,8 @@ func (h *host) close() {
 // installedTools is where `cordon tool add` puts manifests.
 func installedTools() string { return filepath.Join(xdg.Data(), "tools") }
 
+func outputsDir() string { return filepath.Join(xdg.State(), "outputs") }
+
 // wireFiles adds the roots, the output store and the folders of manifests.
 func wireFiles(h *host) (err error) {
 	var list []roots.Root
@@ -125,7 +127,7 @@ func wireFiles(h *host) (err error) {
 	}
 	h.closers = append(h.closers, h.tools.Roots.Close)
 	h.tools.Outputs = outputs.New(outputs.Options{
-		Dir: filepath.Join(xdg.State(), "outputs"), Quota: h.config.Outputs.Quota, Expiry: h.config.Outputs.Expiry.Duration,
+		Dir: outputsDir(), Quota: h.config.Outputs.Quota, Expiry: h.config.Outputs.Expiry.Duration,
 	})
 	for _, folder := range h.config.ToolDirs {
 		if info, err := os.Stat(folder); err != nil || !info.IsDir() {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"strings"
 	"sync"
 	"syscall"
@@ -58,6 +59,14 @@ func serve(c *cli.Context, h *host) error {
 	options, err := h.httpOptions()
 	if err != nil {
 		return err
+	}
+	if len(options.Tokens) > 1 {
+		// The store may not exist yet, so each folder above it counts.
+		for dir := outputsDir(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			if place, err := h.tools.Roots.Find(dir); err == nil {
+				return runtime.Errorf(runtime.ErrDenied, "clients could read each other's outputs under the root %s: name a narrower root, or move XDG_STATE_HOME", place.Root)
+			}
+		}
 	}
 	listener, err := server.Listen(address, options)
 	if err != nil {

@@ -53,3 +53,10 @@ func TestTheGrantThatARefusalSuggestsWorks(t *testing.T) {
 	u.Configure("[tools.parse_document]\n" + grant)
 	wantParts(t, u.Run("call", "parse_document", args).OK(), "fetched")
 }
+
+func TestSeveralClientsOutputsStayOutsideTheRoots(t *testing.T) {
+	u := wasmOnly(t)
+	u.Configure(fmt.Sprintf("server.token_file = %q", u.Write("tokens", testToken+"\n"+testToken+"2")))
+	wantFailure(t, u.Run("serve", "--http", "0", "--root", u.Home), "denied", "each other's outputs")
+	serveHTTP(t, u, "--root", filepath.Join(u.Home, "config"))
+}

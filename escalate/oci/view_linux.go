@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/containerd/containerd/v2/core/mount"
+	"github.com/moby/sys/mountinfo"
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/runtime"
@@ -47,9 +48,30 @@ func viewsKey(mounts []runtime.Mount) (string, error) {
 		if !filepath.IsAbs(m.Source) || unix.Stat(m.Source, &stat) != nil || stat.Mode&unix.S_IFMT != unix.S_IFDIR {
 			return "", runtime.Errorf(runtime.ErrInvalidInput, "cannot mount %q: give the absolute path of a folder that exists", m.Source)
 		}
+		if err := holdsNoKernelFiles(m.Source); err != nil {
+			return "", err
+		}
 		fmt.Fprintf(&key, "%s\x00%s\x00%d:%d:%d\x00", m.Source, m.Target, stat.Dev, stat.Ino, stat.Uid)
 	}
 	return key.String(), nil
+}
+
+// holdsNoKernelFiles refuses a folder that would show the host's processes and devices.
+func holdsNoKernelFiles(folder string) error {
+	mounts, err := mountinfo.GetMounts(mountinfo.FSTypeFilter("proc", "sysfs"))
+	if err == nil {
+		folder, err = filepath.EvalSymlinks(folder)
+	}
+	if err != nil {
+		return err
+	}
+	within := func(inner, outer string) bool { return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/") }
+	for _, m := range mounts {
+		if within(m.Mountpoint, folder) || within(folder, m.Mountpoint) {
+			return runtime.Errorf(runtime.ErrDenied, "%s would show the kernel's files at %s: name a narrower folder", folder, m.Mountpoint)
+		}
+	}
+	return nil
 }
 
 // stageViews makes the views of a key, with their mount points in dir. Where the kernel or the user
