@@ -65,7 +65,9 @@ func holdsNoKernelFiles(folder string) error {
 	if err != nil {
 		return err
 	}
-	within := func(inner, outer string) bool { return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/") }
+	within := func(inner, outer string) bool {
+		return strings.HasPrefix(inner+"/", strings.TrimSuffix(outer, "/")+"/")
+	}
 	for _, m := range mounts {
 		if within(m.Mountpoint, folder) || within(folder, m.Mountpoint) {
 			return runtime.Errorf(runtime.ErrDenied, "%s would show the kernel's files at %s: name a narrower folder", folder, m.Mountpoint)

@@ -203,8 +203,8 @@ func (l *lines) refuse(line []byte, code int64, text string) {
 	}{"2.0", nil, &jsonrpc.Error{Code: code, Message: text}}
 	decoder := json.NewDecoder(bytes.NewReader(line[:min(len(line), 64<<10)]))
 	decoder.UseNumber()
-	for token, err := decoder.Token(); err == nil && decoder.More(); {
-		var value any
+	for _, err := decoder.Token(); err == nil && decoder.More(); {
+		var token, value any
 		if token, err = decoder.Token(); err == nil && decoder.Decode(&value) == nil && token == "id" {
 			switch value.(type) {
 			case string, json.Number:

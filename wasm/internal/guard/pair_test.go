@@ -91,7 +91,7 @@ func sameCall(t *testing.T, original, guarded api.Module, name string, args []ui
 		if gotErr != nil || wantErr != nil {
 			break
 		}
-		switch byte(result) {
+		switch result {
 		case bin.V128:
 			at++
 		case bin.I32, bin.F32:
