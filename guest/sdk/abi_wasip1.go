@@ -40,3 +40,6 @@ func (imports) Fetch(head, body []byte) {
 
 //go:wasmexport cordon_call_v1
 func serve() { Run(NewCall(imports{}), registered) }
+
+// The linter does not count an export as a use.
+var _ = serve

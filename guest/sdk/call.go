@@ -11,6 +11,7 @@ package sdk
 import (
 	"errors"
 	"io"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -34,6 +35,7 @@ type Host interface {
 type Call struct {
 	host   Host
 	warned []string
+	pieces int
 }
 
 // NewCall returns the call that host describes.
@@ -154,6 +156,11 @@ func (c *Call) emitPart(kind wire.Kind, name string, data []byte) {
 func (c *Call) emitPieces(kind wire.Kind, data []byte) {
 	for piece := range slices.Chunk(data, wire.MaxPayload) {
 		c.host.Emit(kind, piece)
+		// Wasm has no preemption, so the collector's workers run only when this goroutine yields.
+		// Without them a cycle may never end, and garbage fills the memory.
+		if c.pieces++; c.pieces%16 == 0 {
+			runtime.Gosched()
+		}
 	}
 }
 

@@ -9,7 +9,6 @@
 package doc
 
 import (
-	"runtime"
 	"strconv"
 	"strings"
 	"unsafe"
@@ -26,8 +25,7 @@ type Writer struct {
 	call          *sdk.Call
 	includeHidden bool
 
-	out     []byte
-	flushes int
+	out []byte
 	// gap is set when a blank line is due before the next block, and inItem when the latest block
 	// was in a list item.
 	gap, inItem bool
@@ -220,11 +218,6 @@ func (w *Writer) flush() {
 	w.endLine()
 	_, _ = w.call.Write(w.out) // Write never fails.
 	w.out = w.out[:0]
-	// Wasm has no preemption, so the collector's workers run only when this goroutine yields.
-	// Without them a cycle may never end, and garbage fills the memory.
-	if w.flushes++; w.flushes%16 == 0 {
-		runtime.Gosched()
-	}
 }
 
 // oneLine cleans a name or a title, and collapses its white space.

@@ -21,6 +21,9 @@ type Image struct {
 	file   *os.File
 	data   []byte
 	onHeap bool
+
+	forecast forecast
+	spares   spares
 }
 
 var zeroPage = make([]byte, os.Getpagesize())
@@ -55,6 +58,7 @@ func (i *Image) Mapped() bool { return !i.onHeap }
 
 // Close frees the image, once all its memories are free.
 func (i *Image) Close() {
+	i.spares.close()
 	if i.file != nil {
 		_ = i.file.Close() // Nothing is left to write.
 	}
@@ -65,20 +69,27 @@ type Budget struct{ Limit, Used int64 }
 
 // Memory implements wazero's experimental.LinearMemory.
 type Memory struct {
+	image  *Image
 	budget *Budget
 	// bytes is the memory. When it is mapped, its capacity is the whole reservation.
 	bytes   []byte
 	mapping []byte
 	// counted is how much of the budget the memory has.
 	counted int64
+	// watched has the forecast learn from the memory as it is freed.
+	watched bool
 }
 
 // NewMemory returns a memory that holds the image. It counts against the budget as it is sized.
 func (i *Image) NewMemory(budget *Budget) (*Memory, error) {
-	m := &Memory{budget: budget}
+	m := &Memory{image: i, budget: budget}
 	if !i.onHeap {
-		if m.mapping = i.reserve(max(min(budget.Limit, MaxSize), int64(i.size))); m.mapping != nil {
-			m.bytes = m.mapping
+		size := max(min(budget.Limit, MaxSize), int64(i.size))
+		if m.mapping = i.spares.take(size); m.mapping == nil {
+			m.mapping = i.reserve(size)
+		}
+		if m.mapping != nil {
+			m.bytes, m.watched = m.mapping, i.stored > 0 && i.forecast.prepare(m.mapping)
 			return m, nil
 		}
 	}
@@ -114,7 +125,14 @@ func (m *Memory) Reallocate(size uint64) []byte {
 // Free releases the memory. It may be called twice.
 func (m *Memory) Free() {
 	if m.mapping != nil {
-		release(m.mapping)
+		if m.watched {
+			m.image.forecast.learn(m.mapping[:m.counted])
+		}
+		if m.image.size == 0 {
+			release(m.mapping) // Nobody closes a blank image.
+		} else {
+			m.image.spares.discard(m.mapping, m.counted)
+		}
 	}
 	m.bytes, m.mapping = nil, nil
 }
