@@ -70,11 +70,16 @@ func TestInsideSystemCallsAreFiltered(t *testing.T) {
 		"io_uring": {unix.SYS_IO_URING_SETUP}, "userfaultfd": {unix.SYS_USERFAULTFD}, "mknodat": {unix.SYS_MKNODAT},
 		"netlink": {unix.SYS_SOCKET, unix.AF_NETLINK, unix.SOCK_RAW}, "packet": {unix.SYS_SOCKET, unix.AF_PACKET, unix.SOCK_RAW},
 		"vsock": {unix.SYS_SOCKET, unix.AF_VSOCK, unix.SOCK_STREAM},
+		"sctp":  {unix.SYS_SOCKET, unix.AF_INET, unix.SOCK_SEQPACKET}, "dccp": {unix.SYS_SOCKET, unix.AF_INET6, unix.SOCK_DCCP},
 	}
 	source := "import ctypes, errno\nlibc = ctypes.CDLL(None, use_errno=True)\n" +
 		"def attempt(name, *args): print(name + ':', 'ran' if libc.syscall(*map(ctypes.c_long, args + (0,) * 5)) >= 0 else errno.errorcode[ctypes.get_errno()])\n" +
 		fmt.Sprintf("attempt('getpid', %d)\n", unix.SYS_GETPID)
 	want := map[string]string{"getpid": "ran"}
+	for name, kind := range map[string]int{"tcp": unix.SOCK_STREAM, "udp": unix.SOCK_DGRAM} {
+		source += fmt.Sprintf("attempt(%q, %d, %d, %d)\n", name, unix.SYS_SOCKET, unix.AF_INET, kind|unix.SOCK_CLOEXEC|unix.SOCK_NONBLOCK)
+		want[name] = "ran"
+	}
 	for name, args := range calls {
 		source += fmt.Sprintf("attempt(%q, *%s)\n", name, strings.ReplaceAll(fmt.Sprint(args), " ", ","))
 		want[name] = "ENOSYS"

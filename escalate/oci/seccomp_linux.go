@@ -59,13 +59,16 @@ func seccomp(gvisor, hostFolders bool) *specs.LinuxSeccomp {
 		Syscalls: []specs.LinuxSyscall{
 			{Names: allowedCalls, Action: specs.ActAllow},
 			allowIf("clone", masked(0, namespaceFlags, 0)),
-			// TCP and UDP reach only the sandbox's own loopback, where the broker's proxy listens.
-			allowIf("socket", equal(0, unix.AF_INET), equal(2, 0)),
-			allowIf("socket", equal(0, unix.AF_INET), equal(2, unix.IPPROTO_TCP)),
-			allowIf("socket", equal(0, unix.AF_INET6), equal(2, 0)),
-			allowIf("socket", equal(0, unix.AF_INET6), equal(2, unix.IPPROTO_TCP)),
 			allowIf("socketpair", equal(0, unix.AF_UNIX), masked(1, socketTypeMask, unix.SOCK_STREAM)),
 		},
+	}
+	// TCP and UDP reach only the sandbox's own loopback, where the broker's proxy listens. With any other
+	// type, protocol 0 means SCTP or DCCP, whose module the host's kernel would load on demand.
+	for _, family := range []uint64{unix.AF_INET, unix.AF_INET6} {
+		filter.Syscalls = append(filter.Syscalls,
+			allowIf("socket", equal(0, family), masked(1, socketTypeMask, unix.SOCK_STREAM), equal(2, 0)),
+			allowIf("socket", equal(0, family), masked(1, socketTypeMask, unix.SOCK_STREAM), equal(2, unix.IPPROTO_TCP)),
+			allowIf("socket", equal(0, family), masked(1, socketTypeMask, unix.SOCK_DGRAM), equal(2, 0)))
 	}
 	if !hostFolders {
 		// A read-only mount does not stop a connection to a socket file that lies in it.
