@@ -2,6 +2,7 @@ package manifest
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -26,9 +27,12 @@ var launchers = strings.Fields(`
 	sudo doas su runuser setpriv chroot unshare nsenter taskset chrt prlimit strace ltrace ssh
 	exec eval command tini dumb ld`)
 
-// databaseShells read a file as data, and text as commands, among them one that starts a shell. In
-// their safe mode they have no such command.
-var databaseShells = strings.Fields(`sqlite duckdb psql mysql mariadb`)
+// Database shells read text as commands, among them one that starts a shell. The embedded ones also
+// read a file as data, and have a safe mode with no such command. The clients have neither.
+var (
+	embeddedShells = strings.Fields(`sqlite duckdb`)
+	clientShells   = strings.Fields(`psql mysql mariadb`)
+)
 
 // RunsCode reports whether a caller can choose what the tool executes: an argument is declared as
 // code, names the program, or reaches a shell, an interpreter or a launcher.
@@ -45,7 +49,8 @@ func (m *Manifest) RunsCode() bool {
 	if len(parseTemplate(m.Command[0])) > 1 || named(launchers, m.Command[0]) {
 		return true
 	}
-	if named(databaseShells, m.Command[0]) && m.takesText() && !slices.Contains(m.Command, "-safe") && !slices.Contains(m.Command, "--safe") {
+	safe := slices.Contains(m.Command, "-safe") || slices.Contains(m.Command, "--safe")
+	if named(embeddedShells, m.Command[0]) && !safe && m.takesText(m.database()) || named(clientShells, m.Command[0]) && m.takesText("") {
 		return true
 	}
 	items := slices.Clone(m.Command)
@@ -63,15 +68,36 @@ func (m *Manifest) RunsCode() bool {
 	return false
 }
 
-// takesText reports whether words of the caller's own reach the command line or the standard input.
-func (m *Manifest) takesText() bool {
-	stdin := parseTemplate(m.Stdin)
+// takesText reports whether words of the caller's own reach the program. Any file but the one named
+// database may be a script.
+func (m *Manifest) takesText(database string) bool {
 	for name, argument := range m.Arguments {
-		if argument.free() && (argument.Type == String || argument.Type == JSON || argument.Type == File && stdin.names(name)) {
+		if argument.Type == File && name != database || argument.free() && (argument.Type == String || argument.Type == JSON) {
 			return true
 		}
 	}
 	return false
+}
+
+// scriptOption matches an option of an embedded shell whose value is a command, or a file of them.
+var scriptOption = regexp.MustCompile(`^--?(init|cmd|f|c|s)$`)
+
+// database names the file argument that an embedded shell opens as its database, and uses for nothing
+// else. That is the first file in the command, as a path or a URI of its own.
+func (m *Manifest) database() string {
+	for i := 1; i < len(m.Command); i++ {
+		parts := parseTemplate(m.Command[i])
+		if len(parts) == 1 || m.Arguments[parts[1]].Type != File {
+			continue
+		}
+		name := parts[1]
+		again := slices.ContainsFunc(append([]string{m.Stdin}, m.Command[i+1:]...), func(item string) bool { return parseTemplate(item).names(name) })
+		if again || m.Arguments[name].Flag != "" || scriptOption.MatchString(m.Command[i-1]) || parts[0] != "" && parts[0] != fileScheme {
+			return ""
+		}
+		return name
+	}
+	return ""
 }
 
 func named(programs []string, word string) bool {

@@ -106,6 +106,25 @@ func TestHandingAnArgumentToAnInterpreterIsCode(t *testing.T) {
 	}
 }
 
+func TestHandingAScriptToADatabaseShellIsCode(t *testing.T) {
+	for command, want := range map[string]bool{
+		`["sqlite3", "-readonly", "{f}", ".schema"]`:      false,
+		`["sqlite3", "file:{f}?immutable=1", ".schema"]`:  false,
+		`["sqlite3", "-safe", ":memory:", ".read {f}"]`:   false,
+		`["sqlite3", ":memory:", ".read {f}"]`:            true,
+		`["sqlite3", "-init", "{f}"]`:                     true,
+		`["sqlite3", "{f}", ".read {f}"]`:                 true,
+		`["sqlite3"]` + "\nstdin = '{f}'":                 true,
+		`["duckdb", "{f}"]` + "\narguments.g.type='file'": true,
+		`["psql", "-f", "{f}"]`:                           true,
+		`["mysql", "--safe", "-e", "source {f}"]`:         true,
+	} {
+		if got := parse(t, head+"command = "+command+"\narguments.f.type = 'file'").RunsCode(); got != want {
+			t.Errorf("%s: %v", command, got)
+		}
+	}
+}
+
 func TestAFaultHasItsLine(t *testing.T) {
 	const good = head + "command = ['prog']\n"
 	for text, want := range map[string]string{

@@ -13,6 +13,9 @@ import (
 // maxItem is the longest argv item. Linux refuses one of 128 KiB.
 const maxItem = 128<<10 - 1
 
+// fileScheme starts an item that its program reads as a URI.
+const fileScheme = "file:"
+
 // A template alternates fixed text, at even indexes, with the names of arguments.
 type template []string
 
