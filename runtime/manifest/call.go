@@ -7,6 +7,7 @@ import (
 	"maps"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/cordon/cordon/runtime"
 )
@@ -43,6 +44,9 @@ func (m *Manifest) Call(values Values, module *runtime.Module, open func(referen
 			}
 			if file.Key = name; argument.List {
 				file.Key = fmt.Sprintf("%s.%d", name, i)
+			}
+			if m.inURI(name) {
+				file.Name = uriSyntax.Replace(file.Name)
 			}
 			file.Name, keys[i] = path.Join(file.Key, file.Name), file.Key
 			call.Files = append(call.Files, file)
@@ -84,4 +88,15 @@ func (m *Manifest) Call(values Values, module *runtime.Module, open func(referen
 		call.Args, err = json.Marshal(args)
 	}
 	return call, err
+}
+
+// uriSyntax renames a file whose name would end a URI's path, or add options to it. Escaping would
+// not do, since only some programs undo it.
+var uriSyntax = strings.NewReplacer("?", "_", "#", "_", "%", "_")
+
+// inURI reports whether the command makes a file argument part of a URI.
+func (m *Manifest) inURI(name string) bool {
+	return slices.ContainsFunc(m.Command, func(item string) bool {
+		return strings.Contains(item, fileScheme) && parseTemplate(item).names(name)
+	})
 }

@@ -61,6 +61,17 @@ func TestArgumentsBecomeSeparateItems(t *testing.T) {
 	}
 }
 
+func TestAFilesNameCannotChangeAURI(t *testing.T) {
+	m := parse(t, head+"command = ['prog', 'file:{a}?ro=1', '{b}']\n[arguments]\na.type = 'file'\nb.type = 'file'")
+	got, err := call(m, `{"a": "5%?ro=0#.db", "b": "#1.txt"}`)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := []string{"prog", "file:/in/a/5__ro=0_.db?ro=1", "/in/b/#1.txt"}; !slices.Equal(got.Command.Argv, want) || got.Files[0].Name != "a/5__ro=0_.db" {
+		t.Errorf("argv %q, file %q", got.Command.Argv, got.Files[0].Name)
+	}
+}
+
 func TestBadArgumentsAreNamed(t *testing.T) {
 	m := parse(t, everything)
 	for args, want := range map[string]string{
