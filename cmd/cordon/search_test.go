@@ -15,6 +15,8 @@ func TestSearchFiles(t *testing.T) {
 	u := withTiers(t, "tools.search_files.limits.output = '256KiB'", runtime.Container, runtime.GVisor)
 	notes, code := u.Write("ours/notes.txt", "hay\nneedle one\n--pre=sh\n"), u.Write("ours/src/deep/a.go", "needle two\n")
 	mail := u.Write("theirs/mail.txt", "needle three\n")
+	hidden := u.Write("ours/.env", "needle hidden\n")
+	u.Write("ours/.git/config", "needle hidden\n")
 	rows := u.Write("ours/rows.csv", longTable(20_000))
 	if err := os.Symlink(u.Write("outside.txt", "needle outside\n"), u.Dir+"/ours/link.txt"); err != nil {
 		t.Fatal(err)
@@ -36,6 +38,8 @@ func TestSearchFiles(t *testing.T) {
 		{map[string]any{"pattern": "(?i)NEEDLE", "path": mail}, runtime.GVisor, three},
 		{map[string]any{"pattern": "needle", "path": ours, "glob": "src/**/*.go"}, runtime.Container, two},
 		{map[string]any{"pattern": "needle", "path": ours, "glob": "!*.go"}, runtime.Container, one},
+		{map[string]any{"pattern": "needle", "path": ours, "glob": "*"}, runtime.Container, one + two},
+		{map[string]any{"pattern": "needle", "path": ours, "glob": ".env"}, runtime.Container, hidden + ":1:needle hidden\n"},
 		{map[string]any{"pattern": "--pre=sh", "path": ours}, runtime.Container, notes + ":3:--pre=sh\n"},
 		{map[string]any{"pattern": "absent", "path": ours}, runtime.Container, ""},
 	} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -22,6 +23,9 @@ const (
 	mountDir = "/mnt/"
 )
 
+// namesHidden matches a glob that spells out the dot of a hidden name.
+var namesHidden = regexp.MustCompile(`(^|/)(\{([^}]*,)?)?\.`)
+
 func (t *Toolbox) searchFiles() *Tool {
 	return &Tool{
 		Name: "search_files", Title: "Search files",
@@ -31,7 +35,7 @@ func (t *Toolbox) searchFiles() *Tool {
 		arguments: pageArguments(manifest.Arguments{
 			"pattern": {Type: manifest.String, Required: true, Description: "A regular expression. Start it with (?i) to ignore case."},
 			"path":    {Type: manifest.String, Description: "A folder or file under a root. The default is every root."},
-			"glob":    {Type: manifest.String, Description: `Searches only the files that match, such as "*.go" or "!*.min.js".`},
+			"glob":    {Type: manifest.String, Description: `Searches only the files that match, ignored or not, such as "*.go" or "!*.min.js".`},
 		}),
 		plan: planSearch,
 		run: func(ctx context.Context, in *invocation) (*Reply, error) {
@@ -86,6 +90,10 @@ func planSearch(in *invocation) (*runtime.Call, error) {
 			negation, rest = "!", after
 		}
 		command.Argv = append(command.Argv, "--glob", negation+"**/"+strings.TrimPrefix(strings.TrimPrefix(rest, "./"), "/"))
+		// A glob overrides ripgrep's own filters, so "*" would search .env and .git.
+		if negation == "" && !namesHidden.MatchString(strings.TrimPrefix(rest, "./")) {
+			command.Argv = append(command.Argv, "--glob", "!.*")
+		}
 	}
 	command.Argv = append(command.Argv, "--")
 	for i, place := range places {
