@@ -94,7 +94,7 @@ var maskedPaths = []string{
 
 var readonlyPaths = []string{"/proc/bus", "/proc/fs", "/proc/irq", "/proc/sys", "/proc/sysrq-trigger"}
 
-// mounts leaves /sys empty. Nothing that the tool can write to is on the host, or can be executed.
+// mounts leaves /sys empty. No folder that the tool can write to is on the host, or lets a file run.
 func (b blueprint) mounts() []specs.Mount {
 	inert := []string{"nosuid", "nodev", "noexec"}
 	mounts := []specs.Mount{
