@@ -18,14 +18,15 @@ var interpreters = strings.Fields(`
 	perl raku ruby irb jruby mruby php lua luajit tclsh wish expect rscript julia octave
 	guile racket sbcl clisp clojure bb elixir erl escript ghci runghc runhaskell ocaml swipl
 	java jshell groovy kotlin scala dotnet mono csi wasmtime wasmer wazero wine qemu
-	awk gawk mawk nawk sed ed dc m4 make gmake gnuplot gdb vi vim nvim ex emacs osascript`)
+	awk gawk mawk nawk sed ed dc m4 make gmake gnuplot gdb vi vim nvim ex emacs osascript
+	gs ghostscript`)
 
-// launchers start a program that their arguments name. They count only as the command itself, since
+// launchers start a program that their arguments name or hold. They count only as the command itself, since
 // their names are common words.
 var launchers = strings.Fields(`
 	r go cargo env xargs find parallel timeout time nice ionice nohup setsid stdbuf flock watch script
 	sudo doas su runuser setpriv chroot unshare nsenter taskset chrt prlimit strace ltrace ssh
-	exec eval command tini dumb ld`)
+	exec eval command tini dumb ld tex latex pdftex pdflatex xetex xelatex luatex lualatex latexmk`)
 
 // Database shells read text as commands, among them one that starts a shell. The embedded ones also
 // read a file as data, and have a safe mode with no such command. The clients have neither.
@@ -109,6 +110,8 @@ func named(programs []string, word string) bool {
 	return slices.Contains(programs, base) || slices.Contains(programs, stem)
 }
 
+// hasExtension does not take the end of a version, as in php8.2-cgi, for one.
 func hasExtension(word string) bool {
-	return strings.ContainsFunc(strings.TrimSuffix(path.Ext(word), ".exe"), unicode.IsLetter)
+	extension := strings.TrimSuffix(path.Ext(word), ".exe")
+	return len(extension) > 1 && unicode.IsLetter(rune(extension[1]))
 }

@@ -105,6 +105,7 @@ func TestHandingAnArgumentToAnInterpreterIsCode(t *testing.T) {
 		`"sh", "-c", "{x}"`: true, `"/bin/bash", "-c", "wc \"$1\"", "-", "{x}"`: true, `"python3.11", "/opt/a.py", "{x}"`: true,
 		`"env", "wc", "{x}"`: true, `"/opt/wrap", "node", "-e", "{x}"`: true, `"{x}"`: true, `"/usr/bin/{x}"`: true, `"AWK", "{x}"`: true,
 		`"php8.2-cgi", "{x}"`: true, `"rg", "--pre=/bin/sh", "{x}"`: true, `"perl", "/opt/reads-stdin.pl"`: true, `"m4", "{x}"`: true,
+		`"wrap", "php8.2-cgi", "{x}"`: true, `"gs", "{x}"`: true, `"pdflatex", "{x}"`: true, `"pandoc", "--to=latex", "{x}"`: false,
 		`"ld-linux.so.2", "{x}"`: true, `"wrap", "sh -c", "{x}"`: true, `"rg", "--pre=sh", "{x}"`: true,
 		`"pandoc", "--lua-filter", "sh.lua", "{x}"`: false, `"sha256sum", "{x}"`: false, `"rg", "--type=rust", "time", "{x}"`: false,
 	} {

@@ -5,10 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"regexp"
 	goruntime "runtime"
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 
@@ -147,7 +150,7 @@ func describe(scans []scan) string {
 	return strings.Join(names, ", ") + " are scans and need OCR"
 }
 
-// markdown keeps OCR's lines as plain text: it escapes what would open a block, a tag or a link.
+// markdown keeps OCR's lines as plain text: it escapes what would open a block or inline markup.
 // List markers stay, since a scanned list is a list.
 func markdown(recognized []byte) []byte {
 	var out []byte
@@ -156,8 +159,8 @@ func markdown(recognized []byte) []byte {
 		if len(line) > 0 && (bytes.ContainsAny(line[:1], "#>|~=") || len(bytes.Trim(line, "-_* :|")) == 0) {
 			out, line = append(out, '\\', line[0]), line[1:]
 		}
-		for _, c := range line {
-			if strings.IndexByte("\\<[`", c) >= 0 {
+		for i, c := range line {
+			if opensInline(line, i) {
 				out = append(out, '\\')
 			}
 			out = append(out, c)
@@ -165,4 +168,26 @@ func markdown(recognized []byte) []byte {
 		out = append(out, '\n')
 	}
 	return out
+}
+
+var entity = regexp.MustCompile(`^&#?\w{1,32};`)
+
+// opensInline spares a mark between spaces, and an underscore within a word, which mean nothing.
+func opensInline(line []byte, i int) bool {
+	before, after := byte(' '), byte(' ')
+	if i > 0 {
+		before = line[i-1]
+	}
+	if i+1 < len(line) {
+		after = line[i+1]
+	}
+	inWord := func(c byte) bool { return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))) }
+	switch c := line[i]; c {
+	case '*', '_', '~':
+		return (before != ' ' || after != ' ') && (c != '_' || !inWord(before) || !inWord(after))
+	case '&':
+		return entity.Match(line[i:])
+	default:
+		return strings.IndexByte("\\<[`", c) >= 0
+	}
 }
