@@ -41,6 +41,21 @@ type pace struct {
 	calls         int
 	phase         time.Duration
 	concurrencies []int
+	quick         bool
+}
+
+// slowPhase is the time in which a slow tier makes as many of the pace's calls as it can, and at least fewCalls.
+const (
+	slowPhase = 3 * time.Second
+	fewCalls  = 3
+)
+
+// forCallsOf returns the pace for calls that take so long each, teardown included.
+func (p pace) forCallsOf(each time.Duration) pace {
+	if p.calls = min(p.calls, max(int(slowPhase/max(each, 1)), fewCalls)); each > slowPhase/fewCalls {
+		p.concurrencies = p.concurrencies[:2]
+	}
+	return p
 }
 
 // quickLimit leaves some of a minute for starting and cleaning up.
@@ -49,10 +64,10 @@ const quickLimit = 48 * time.Second
 // Run measures each piece of work with no sandbox, and then on each tier.
 func Run(ctx context.Context, options Options) (*Report, error) {
 	cores := goruntime.GOMAXPROCS(0)
-	p := pace{20, time.Second, slices.Compact(slices.Sorted(slices.Values([]int{1, 2, cores, min(2*cores, max(cores, 8))})))}
+	p := pace{20, time.Second, slices.Compact(slices.Sorted(slices.Values([]int{1, 2, cores, min(2*cores, max(cores, 8))}))), false}
 	deadline := time.Now().Add(quickLimit)
 	if options.Quick {
-		p = pace{2, 100 * time.Millisecond, []int{1, 2}}
+		p = pace{2, 100 * time.Millisecond, []int{1, 2}, true}
 	}
 	report := &Report{Version: reportVersion, Machine: thisMachine(), Tiers: options.Tiers}
 	// The cheap tiers go first, and leave the time that they do not need to the others.

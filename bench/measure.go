@@ -74,6 +74,13 @@ func (s *subject) measure(ctx context.Context, row *Row) (err error) {
 	if _, err := s.once(ctx); err != nil {
 		return err
 	}
+	if !s.pace.quick {
+		second, err := s.once(ctx)
+		if err != nil {
+			return err
+		}
+		s.pace = s.pace.forCallsOf(second.total + second.after)
+	}
 	cold, warm := func(context.Context) error { return nil }, func(context.Context) error { return nil }
 	if s.pool != nil {
 		warm = func(ctx context.Context) error { return s.pool.Fill(ctx, s.call.Load()) }
