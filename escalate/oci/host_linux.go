@@ -18,6 +18,7 @@ import (
 	"github.com/containerd/containerd/v2/defaults"
 	"github.com/containerd/typeurl/v2"
 
+	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -175,14 +176,5 @@ func (c Config) installFile(name, content string, mode fs.FileMode) (string, err
 	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
 		return "", err
 	}
-	draft, err := os.CreateTemp(c.DataDir, ".draft-*")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.Remove(draft.Name()) }()
-	_, err = draft.WriteString(content)
-	if err := errors.Join(err, draft.Chmod(mode), draft.Close()); err != nil {
-		return "", err
-	}
-	return path, os.Rename(draft.Name(), path)
+	return path, atomicfile.Write(path, []byte(content), mode)
 }

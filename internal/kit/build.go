@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/guest/sdk/typed"
+	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/tomlfile"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
@@ -63,7 +64,7 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 // writeBuild writes a module, and dates it so that lastBuild sees every change that it lacks.
 func writeBuild(dir, module string, binary []byte, began time.Time) error {
 	edited := changedSince(dir, began)
-	if err := replaceFile(module, binary); err != nil {
+	if err := atomicfile.Write(module, binary, 0o644); err != nil {
 		return err
 	}
 	// The write has touched the module's folder, which is no change to the source.

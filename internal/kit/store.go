@@ -11,6 +11,7 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/filelock"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
@@ -35,7 +36,7 @@ func (s Store) Add(ctx context.Context, tool *Tool) error {
 	if tool.Binary != nil {
 		m.ModuleDigest = wasm.Digest(tool.Binary)
 		m.Module = fmt.Sprintf("%s.%.16s.wasm", m.Name, strings.TrimPrefix(m.ModuleDigest, "sha256:"))
-		if err := replaceFile(filepath.Join(string(s), m.Module), tool.Binary); err != nil {
+		if err := atomicfile.Write(filepath.Join(string(s), m.Module), tool.Binary, 0o644); err != nil {
 			return err
 		}
 	}
@@ -43,7 +44,7 @@ func (s Store) Add(ctx context.Context, tool *Tool) error {
 	if err != nil {
 		return err
 	}
-	if err := replaceFile(s.Path(m.Name), text); err != nil {
+	if err := atomicfile.Write(s.Path(m.Name), text, 0o644); err != nil {
 		return err
 	}
 	return s.removeModules(m.Name, m.Module)

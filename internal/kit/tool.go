@@ -143,19 +143,3 @@ func invalid(err error) error {
 	}
 	return runtime.Errorf(runtime.ErrInvalidInput, "%w", err)
 }
-
-// replaceFile writes a file so that a reader sees the old content or the new, and never a part.
-func replaceFile(path string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(path), ".new-*")
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(data)
-	if err = errors.Join(err, file.Chmod(0o644), file.Close()); err == nil {
-		err = os.Rename(file.Name(), path)
-	}
-	if err != nil {
-		_ = os.Remove(file.Name())
-	}
-	return err
-}

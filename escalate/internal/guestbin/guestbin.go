@@ -8,7 +8,6 @@ package guestbin
 //go:generate go run ./generate
 
 import (
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -16,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/cordon/cordon/internal/atomicfile"
 )
 
 // Binary returns the program for arch, a GOARCH value.
@@ -52,14 +53,5 @@ func Install(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
-	file, err := os.CreateTemp(dir, ".agent-*")
-	if err != nil {
-		return "", err
-	}
-	defer os.Remove(file.Name())
-	_, err = file.Write(binary)
-	if err := errors.Join(err, file.Chmod(0o755), file.Sync(), file.Close()); err != nil {
-		return "", err
-	}
-	return path, os.Rename(file.Name(), path)
+	return path, atomicfile.Write(path, binary, 0o755)
 }

@@ -17,6 +17,8 @@ import (
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/cordon/cordon/internal/atomicfile"
 )
 
 const (
@@ -129,22 +131,9 @@ func install(archive []byte, folder string) error {
 		return err
 	}
 	for name, data := range programs {
-		if err := writeProgram(filepath.Join(folder, name), data); err != nil {
+		if err := atomicfile.Write(filepath.Join(folder, name), data, 0o755); err != nil {
 			return err
 		}
 	}
 	return nil
-}
-
-func writeProgram(target string, data []byte) error {
-	file, err := os.CreateTemp(filepath.Dir(target), "partial-")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	_, err = file.Write(data)
-	if err := errors.Join(err, file.Chmod(0o755), file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), target)
 }
