@@ -4,6 +4,7 @@ go 1.26.6
 
 require (
 	github.com/Microsoft/hcsshim v0.15.0-rc.4
+	github.com/bmatcuk/doublestar/v4 v4.10.7
 	github.com/containerd/containerd/api v1.12.0
 	github.com/containerd/containerd/v2 v2.4.2
 	github.com/containerd/errdefs v1.0.0

@@ -29,6 +29,8 @@ type Config struct {
 	// Roots and InternalRoots add to the flags of the same names.
 	Roots         []string `toml:"roots"`
 	InternalRoots []string `toml:"internal_roots"`
+	// CredentialExceptions are files and folders that tools may read though they have a credential's name.
+	CredentialExceptions []string `toml:"credential_exceptions"`
 	// ToolDirs hold manifests, beside those in the configuration and data folders.
 	ToolDirs []string `toml:"tool_dirs"`
 	// Floor rules out the tiers below it, for every tool.
@@ -106,7 +108,9 @@ func (c *Config) Path() string { return c.file.Name }
 
 // settle checks the general keys, and makes their paths absolute.
 func (c *Config) settle() error {
-	for key, paths := range map[string][]string{"roots": c.Roots, "internal_roots": c.InternalRoots, "tool_dirs": c.ToolDirs} {
+	for key, paths := range map[string][]string{
+		"roots": c.Roots, "internal_roots": c.InternalRoots, "credential_exceptions": c.CredentialExceptions, "tool_dirs": c.ToolDirs,
+	} {
 		for i, path := range paths {
 			if path == "" {
 				return c.file.Errorf(key, "a path is empty")

@@ -1,0 +1,104 @@
+// Package credential knows the paths at which people keep credentials. No tool is given such a file.
+package credential
+
+import (
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/bmatcuk/doublestar/v4"
+	"golang.org/x/text/cases"
+)
+
+// Setting is the key of the configuration that names exceptions.
+const Setting = "credential_exceptions"
+
+// List is the well-known paths, less the operator's exceptions. The zero List has no exception.
+type List struct{ exceptions []string }
+
+// Except returns the List without some files, or folders and all below them. The paths are absolute.
+// One that is a link stands for its target too.
+func Except(paths []string) List {
+	var l List
+	for _, path := range paths {
+		l.exceptions = append(l.exceptions, filepath.Clean(path))
+		if folder, err := filepath.EvalSymlinks(filepath.Dir(path)); err == nil {
+			l.exceptions = append(l.exceptions, filepath.Join(folder, filepath.Base(path)))
+		}
+		if target, err := filepath.EvalSymlinks(path); err == nil {
+			l.exceptions = append(l.exceptions, target)
+		}
+	}
+	slices.Sort(l.exceptions)
+	return List{slices.Compact(l.exceptions)}
+}
+
+// Has reports whether the file at a clean path is on the list. It looks at the name alone, so the
+// caller resolves links, and asks about files only: a folder named .env is a virtual environment.
+func (l List) Has(path string) bool {
+	if slices.ContainsFunc(l.exceptions, func(exception string) bool {
+		return path == exception || strings.HasPrefix(path, exception+string(filepath.Separator))
+	}) {
+		return false
+	}
+	path = fold(path)
+	return matches(patterns, path) && !matches(harmless, path)
+}
+
+func matches(patterns []string, path string) bool {
+	return slices.ContainsFunc(patterns, func(pattern string) bool {
+		// Every file that a tool opens comes by here, and few have a pattern's first words.
+		start, _, _ := strings.Cut(strings.TrimPrefix(pattern, "*"), "*")
+		return strings.Contains(path, start) && doublestar.MatchUnvalidated("**/"+pattern, path)
+	})
+}
+
+// fold gives one spelling to the names that some file system takes for the same.
+func fold(path string) string {
+	if runtime.GOOS == "windows" {
+		// This undoes short names and trailing dots. After a colon comes one of the file's streams.
+		if long, err := filepath.EvalSymlinks(path); err == nil {
+			path = long
+		}
+		path, _, _ = strings.Cut(path[len(filepath.VolumeName(path)):], ":")
+	}
+	return cases.Fold().String(strings.Map(func(r rune) rune {
+		if unicode.Is(unicode.Cf, r) {
+			return -1
+		}
+		return r
+	}, filepath.ToSlash(path)))
+}
+
+// Globs returns the list in the syntax of .gitignore, where the last match holds. The host's files are
+// taken to lie under prefix, at their own absolute paths.
+func (l List) Globs(prefix string) (globs []string) {
+	for _, pattern := range patterns {
+		globs = append(globs, "**/"+anyCase(pattern))
+	}
+	for _, pattern := range harmless {
+		globs = append(globs, "!**/"+anyCase(pattern))
+	}
+	for _, path := range l.exceptions {
+		glob := "!**" + QuoteGlob(prefix+filepath.ToSlash(path))
+		globs = append(globs, glob, glob+"/**")
+	}
+	return globs
+}
+
+func anyCase(pattern string) string {
+	var glob strings.Builder
+	for _, r := range pattern {
+		if unicode.IsLetter(r) {
+			glob.WriteString(string([]rune{'[', r, unicode.ToUpper(r), ']'}))
+		} else {
+			glob.WriteRune(r)
+		}
+	}
+	return glob.String()
+}
+
+// QuoteGlob returns the glob that matches just the given text.
+var QuoteGlob = strings.NewReplacer(`\`, `\\`, `*`, `\*`, `?`, `\?`, `[`, `\[`, `]`, `\]`, `{`, `\{`, `}`, `\}`, ` `, `[ ]`).Replace
