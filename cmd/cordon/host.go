@@ -126,6 +126,7 @@ func wireFiles(h *host) (err error) {
 		return err
 	}
 	h.closers = append(h.closers, h.tools.Roots.Close)
+	h.tools.Roots.AllowCredentials(h.config.CredentialExceptions)
 	h.tools.Outputs = outputs.New(outputs.Options{
 		Dir: outputsDir(), Quota: h.config.Outputs.Quota, Expiry: h.config.Outputs.Expiry.Duration,
 	})

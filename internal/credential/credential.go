@@ -9,7 +9,8 @@ import (
 	"unicode"
 
 	"github.com/bmatcuk/doublestar/v4"
-	"golang.org/x/text/cases"
+
+	"github.com/cordon/cordon/internal/pathname"
 )
 
 // Setting is the key of the configuration that names exceptions.
@@ -35,14 +36,19 @@ func Except(paths []string) List {
 	return List{slices.Compact(l.exceptions)}
 }
 
-// Has reports whether the file at a clean path is on the list. It looks at the name alone, so the
-// caller resolves links, and asks about files only: a folder named .env is a virtual environment.
-func (l List) Has(path string) bool {
+// Has reports whether the file at a clean path is on the list, by that path or by one of the links
+// that led to it. It looks at names alone, so the caller resolves links, and asks about files only:
+// a folder named .env is a virtual environment.
+func (l List) Has(path string, links ...string) bool {
 	if slices.ContainsFunc(l.exceptions, func(exception string) bool {
 		return path == exception || strings.HasPrefix(path, exception+string(filepath.Separator))
 	}) {
 		return false
 	}
+	return listed(path) || slices.ContainsFunc(links, listed)
+}
+
+func listed(path string) bool {
 	path = fold(path)
 	return matches(patterns, path) && !matches(harmless, path)
 }
@@ -55,7 +61,6 @@ func matches(patterns []string, path string) bool {
 	})
 }
 
-// fold gives one spelling to the names that some file system takes for the same.
 func fold(path string) string {
 	if runtime.GOOS == "windows" {
 		// This undoes short names and trailing dots. After a colon comes one of the file's streams.
@@ -64,12 +69,7 @@ func fold(path string) string {
 		}
 		path, _, _ = strings.Cut(path[len(filepath.VolumeName(path)):], ":")
 	}
-	return cases.Fold().String(strings.Map(func(r rune) rune {
-		if unicode.Is(unicode.Cf, r) {
-			return -1
-		}
-		return r
-	}, filepath.ToSlash(path)))
+	return pathname.Fold(path)
 }
 
 // Globs returns the list in the syntax of .gitignore, where the last match holds. The host's files are

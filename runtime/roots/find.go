@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -27,8 +28,10 @@ type Place struct {
 	Origin runtime.Origin
 
 	given string
-	root  *root
-	info  fs.FileInfo
+	// aliases are the whole path as it stood before each link on the way.
+	aliases []string
+	root    *root
+	info    fs.FileInfo
 }
 
 // IsDir reports whether the place is a folder.
@@ -88,9 +91,23 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 		return nil, pathError(given, err)
 	case !place.info.Mode().IsRegular() && !place.IsDir():
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s is a device, a pipe or a socket: only regular files and folders are read", given)
+	case r.isCredential(place):
+		return nil, runtime.Errorf(runtime.ErrDenied, "%s is a well-known place for credentials, so no tool reads it. If it holds none, the operator can add to the configuration: %s = [%q]",
+			given, credential.Setting, place.Path())
 	}
 	place.given = given
 	return place, nil
+}
+
+// isCredential counts a folder, such as .ssh, when a file of any name in it would be one.
+func (r *Roots) isCredential(place *Place) bool {
+	paths := append([]string{place.Path()}, place.aliases...)
+	if place.IsDir() {
+		for i, path := range paths {
+			paths[i] = filepath.Join(path, "file")
+		}
+	}
+	return r.credentials.Has(paths[0], paths[1:]...)
 }
 
 // walk follows an absolute path one element at a time, to see every root and link on the way. It
@@ -121,6 +138,7 @@ func (r *Roots) walk(absolute string) (*Place, error) {
 					// A link from a root has led to one that nobody labelled.
 					place.Origin = max(place.Origin, runtime.External)
 				}
+				place.aliases = append(place.aliases, filepath.Join(current, filepath.Join(pending...)))
 				if !filepath.IsAbs(target) {
 					target = filepath.Dir(current) + string(filepath.Separator) + target
 				}

@@ -1,5 +1,5 @@
 // Package roots is the only way from a tool's path argument to a host file. It confines reads to the
-// folders that the operator named, and labels each file with its origin.
+// folders that the operator named, keeps credentials back, and labels each file with its origin.
 package roots
 
 import (
@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -21,7 +22,10 @@ type Root struct {
 }
 
 // Roots is a set of open roots. It is safe for concurrent use. Nil is the empty set.
-type Roots struct{ roots []*root }
+type Roots struct {
+	roots       []*root
+	credentials credential.List
+}
 
 type root struct {
 	// Root holds the real path, and the origin after nesting.
@@ -74,6 +78,13 @@ func openRoot(given Root) (*root, error) {
 	}
 	return &root{Root{path, given.Origin}, handle, info}, nil
 }
+
+// AllowCredentials lets tools read some files, or folders, that have a credential's name. The paths
+// are absolute. Call it before the roots are in use.
+func (r *Roots) AllowCredentials(paths []string) { r.credentials = credential.Except(paths) }
+
+// Credentials returns the list of the files that no tool gets.
+func (r *Roots) Credentials() credential.List { return r.credentials }
 
 // Close releases the roots.
 func (r *Roots) Close() error {
