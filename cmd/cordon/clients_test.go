@@ -1,6 +1,9 @@
 package main
 
 import (
+	"net/http/httptest"
+	"net/http/httputil"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -39,7 +42,6 @@ func examples(t *testing.T) string { return filepath.Join(testenv.Repo(t), "exam
 
 func TestTheOfficialTypeScriptClients(t *testing.T) {
 	u := wasmOnly(t)
-	u.Env = append(u.Env, "CORDON_TOKEN="+testToken)
 	output := runClient(t, u, "node/bin/node", "--input-type=module", "-e", clientSource(t, "client.mjs"), "--",
 		serveHTTP(t, u, "--root", examples(t)), testToken, cordontest.Binary(t), "serve", "--root", examples(t))
 	if strings.Count(output, "ok\n") != 4 {
@@ -50,7 +52,7 @@ func TestTheOfficialTypeScriptClients(t *testing.T) {
 func TestTheOfficialPythonClient(t *testing.T) {
 	u := wasmOnly(t)
 	output := runClient(t, u, "python/bin/python", "-c", clientSource(t, "client.py"),
-		serveHTTP(t, u, "--root", examples(t)), cordontest.Binary(t), "serve", "--root", examples(t))
+		serveHTTP(t, u, "--root", examples(t)), testToken, cordontest.Binary(t), "serve", "--root", examples(t))
 	if strings.Count(output, "ok\n") != 4 {
 		t.Error(output)
 	}
@@ -60,9 +62,18 @@ func TestTheOfficialPythonClient(t *testing.T) {
 // Cordon does not declare.
 func TestProtocolConformance(t *testing.T) {
 	u := wasmOnly(t)
-	url := serveHTTP(t, u)
+	target, err := url.Parse(serveHTTP(t, u))
+	if err != nil {
+		t.Fatal(err)
+	}
+	// The suite cannot send a token. This adds one, and leaves its Host and Origin as they are.
+	front := httptest.NewServer(&httputil.ReverseProxy{
+		Transport: cordontest.Bearer(testToken),
+		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL = target },
+	})
+	defer front.Close()
 	for _, scenario := range []string{"server-initialize", "ping", "tools-list", "resources-list", "server-sse-multiple-streams", "dns-rebinding-protection"} {
-		output := runClient(t, u, "node/bin/node", "node_modules/.bin/conformance", "server", "--url", url, "--scenario", scenario)
+		output := runClient(t, u, "node/bin/node", "node_modules/.bin/conformance", "server", "--url", front.URL+"/mcp", "--scenario", scenario)
 		if !strings.Contains(output, "SUCCESS") || !strings.Contains(output, " 0 failed") {
 			t.Errorf("%s: %s", scenario, output)
 		}

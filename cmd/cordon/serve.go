@@ -5,8 +5,6 @@ import (
 	"context"
 	"os"
 	"os/signal"
-	"path/filepath"
-	"strings"
 	"sync"
 	"syscall"
 
@@ -19,7 +17,7 @@ import (
 func serveCommand() *cli.Command {
 	return &cli.Command{
 		Name: "serve", Usage: "serve the tools over MCP, on stdio or HTTP",
-		Flags:  rootFlags(&cli.StringFlag{Name: "http", Usage: "serve on `ADDR`; a port alone is on loopback, and any other address needs CORDON_TOKEN"}),
+		Flags:  rootFlags(&cli.StringFlag{Name: "http", Usage: "serve on `ADDR`; a port alone is on loopback. Clients need a token: CORDON_TOKEN, or one that Cordon makes"}),
 		Action: withHost(serve),
 	}
 }
@@ -56,24 +54,7 @@ func serve(c *cli.Context, h *host) error {
 		}
 		return s.ServeStdio(ctx, os.Stdin, protocol)
 	}
-	options, err := h.httpOptions()
-	if err != nil {
-		return err
-	}
-	if len(options.Tokens) > 1 {
-		// The store may not exist yet, so each folder above it counts.
-		for dir := outputsDir(); dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			if place, err := h.tools.Roots.Find(dir); err == nil {
-				return runtime.Errorf(runtime.ErrDenied, "clients could read each other's outputs under the root %s: name a narrower root, or move XDG_STATE_HOME", place.Root)
-			}
-		}
-	}
-	listener, err := server.Listen(address, options)
-	if err != nil {
-		return err
-	}
-	note("serving MCP at http://%s/mcp", listener.Addr())
-	return s.Serve(ctx, listener, options)
+	return h.serveHTTP(ctx, s, address)
 }
 
 // claimStdout returns stdout for the protocol alone: whatever else prints there goes to stderr. A
@@ -83,29 +64,4 @@ func claimStdout() *os.File {
 	protocol := os.Stdout
 	os.Stdout = os.Stderr
 	return protocol
-}
-
-func (h *host) httpOptions() (server.HTTPOptions, error) {
-	settings := h.config.Server
-	options := server.HTTPOptions{AllowedHosts: settings.AllowedHosts, AllowedOrigins: settings.AllowedOrigins, Metrics: h.metrics}
-	if token := os.Getenv("CORDON_TOKEN"); token != "" {
-		options.Tokens = []string{token}
-	}
-	if settings.TokenFile == "" {
-		return options, nil
-	}
-	content, err := os.ReadFile(settings.TokenFile)
-	if err != nil {
-		return options, runtime.Errorf(runtime.ErrInvalidInput, "server.token_file: %w", err)
-	}
-	before := len(options.Tokens)
-	for line := range strings.Lines(string(content)) {
-		if line = strings.TrimSpace(line); line != "" && line[0] != '#' {
-			options.Tokens = append(options.Tokens, line)
-		}
-	}
-	if len(options.Tokens) == before {
-		return options, runtime.Errorf(runtime.ErrInvalidInput, "server.token_file: %s holds no token", settings.TokenFile)
-	}
-	return options, nil
 }

@@ -29,10 +29,11 @@ func wasmOnly(t *testing.T) *cordontest.User {
 	return u
 }
 
-// serveHTTP starts a server on a free loopback port, and returns its URL.
+// serveHTTP starts a server on a free loopback port, and returns its URL. It takes testToken.
 func serveHTTP(t *testing.T, u *cordontest.User, args ...string) string {
 	t.Helper()
 	command := u.Command(append([]string{"serve", "--http", "0"}, args...)...)
+	command.Env = append(command.Env, "CORDON_TOKEN="+testToken)
 	stderr, err := command.StderrPipe()
 	if err == nil {
 		err = command.Start()

@@ -11,6 +11,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/cordon/cordon/internal/cordontest"
 	"github.com/cordon/cordon/runtime/thirdparty"
 )
 
@@ -161,7 +162,7 @@ func TestServeMountsServersUnderPrefixes(t *testing.T) {
 	url := serveHTTP(t, h.User)
 	for range 2 {
 		client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
-		session, err := client.Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: url}, &mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
+		session, err := client.Connect(t.Context(), cordontest.Bearer(testToken).To(url), &mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
 		if err != nil {
 			t.Fatal(err)
 		}

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -208,4 +209,19 @@ func Decode[T any](t testing.TB, value any) *T {
 		t.Fatal(err)
 	}
 	return typed
+}
+
+// Bearer is a transport that sends a bearer token.
+type Bearer string
+
+// RoundTrip implements [http.RoundTripper].
+func (token Bearer) RoundTrip(request *http.Request) (*http.Response, error) {
+	request = request.Clone(request.Context())
+	request.Header.Set("Authorization", "Bearer "+string(token))
+	return http.DefaultTransport.RoundTrip(request)
+}
+
+// To returns the MCP transport to a server's URL.
+func (token Bearer) To(url string) mcp.Transport {
+	return &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: token}}
 }

@@ -34,10 +34,11 @@ const (
 
 // HTTPOptions configures the HTTP transport.
 type HTTPOptions struct {
-	// Tokens are the bearer tokens, one for each client. Only a loopback address may go without.
+	// Tokens are the bearer tokens, one for each client. There is at least one, since every user of
+	// a machine can reach its loopback address.
 	Tokens []string
 	// AllowedHosts are the names, beside loopback ones, by which clients may reach the server. With
-	// tokens and no list, any name will do: a page that rebinds a name has no token.
+	// no list, any name will do: a page that rebinds a name has no token.
 	AllowedHosts []string
 	// AllowedOrigins are the web origins, beside the server's own loopback one, that may call it.
 	AllowedOrigins []string
@@ -57,25 +58,22 @@ func Listen(address string, options HTTPOptions) (net.Listener, error) {
 	if err != nil {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%q is not an address like 127.0.0.1:8080: %w", address, err)
 	}
-	if err := options.admit(resolved); err != nil {
+	if err := options.checkTokens(); err != nil {
 		return nil, err
 	}
 	return net.Listen("tcp", resolved.String())
 }
 
-func (o HTTPOptions) admit(address net.Addr) error {
-	if slices.ContainsFunc(o.Tokens, func(token string) bool { return len(token) < minToken || len(strings.Fields(token)) != 1 }) {
-		return runtime.Errorf(runtime.ErrInvalidInput, "a bearer token has at least %d characters and no space: make one with `openssl rand -hex 32`", minToken)
-	}
-	if tcp, ok := address.(*net.TCPAddr); ok && !tcp.IP.IsLoopback() && len(o.Tokens) == 0 {
-		return runtime.Errorf(runtime.ErrDenied, "%s is not a loopback address, so it needs a bearer token: set CORDON_TOKEN or server.token_file", address)
+func (o HTTPOptions) checkTokens() error {
+	if len(o.Tokens) == 0 || slices.ContainsFunc(o.Tokens, func(token string) bool { return len(token) < minToken || len(strings.Fields(token)) != 1 }) {
+		return runtime.Errorf(runtime.ErrInvalidInput, "HTTP needs a bearer token, which has at least %d characters and no space: make one with `openssl rand -hex 32`", minToken)
 	}
 	return nil
 }
 
 // Serve answers HTTP on listener until ctx ends: the protocol at /mcp and at /, and /healthz.
 func (s *Server) Serve(ctx context.Context, listener net.Listener, options HTTPOptions) error {
-	if err := options.admit(listener.Addr()); err != nil {
+	if err := options.checkTokens(); err != nil {
 		return errors.Join(err, listener.Close())
 	}
 	// A session outlives the request that opened it, so its calls do not end with ctx by themselves.
@@ -173,19 +171,17 @@ func (b *meteredBody) release() {
 
 // guard checks the Host, the Origin and the token, for every method.
 func (o HTTPOptions) guard(next http.Handler) http.Handler {
-	if len(o.Tokens) > 0 {
-		// Looking up a digest takes no longer for a nearly right token than for any other.
-		known := map[[sha256.Size]byte]bool{}
-		for _, token := range o.Tokens {
-			known[sha256.Sum256([]byte(token))] = true
-		}
-		next = auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
-			if digest := sha256.Sum256([]byte(token)); known[digest] {
-				return &auth.TokenInfo{UserID: fmt.Sprintf("%x", digest)}, nil
-			}
-			return nil, auth.ErrInvalidToken
-		}, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next)
+	// Looking up a digest takes no longer for a nearly right token than for any other.
+	known := map[[sha256.Size]byte]bool{}
+	for _, token := range o.Tokens {
+		known[sha256.Sum256([]byte(token))] = true
 	}
+	next = auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
+		if digest := sha256.Sum256([]byte(token)); known[digest] {
+			return &auth.TokenInfo{UserID: fmt.Sprintf("%x", digest)}, nil
+		}
+		return nil, auth.ErrInvalidToken
+	}, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next)
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, origin := (&url.URL{Host: r.Host}).Hostname(), r.Header.Get("Origin")
 		listed := func(list []string, values ...string) bool {
@@ -193,10 +189,9 @@ func (o HTTPOptions) guard(next http.Handler) http.Handler {
 				return slices.ContainsFunc(values, func(value string) bool { return strings.EqualFold(item, value) })
 			})
 		}
-		anyHost := len(o.Tokens) > 0 && len(o.AllowedHosts) == 0
 		ownOrigin := loopback(name) && origin == "http://"+r.Host
 		switch {
-		case !anyHost && !loopback(name) && !listed(o.AllowedHosts, name, r.Host):
+		case len(o.AllowedHosts) > 0 && !loopback(name) && !listed(o.AllowedHosts, name, r.Host):
 			http.Error(w, "denied: this Host is not in server.allowed_hosts", http.StatusForbidden)
 		case origin != "" && !ownOrigin && !listed(o.AllowedOrigins, origin):
 			http.Error(w, "denied: this Origin is not in server.allowed_origins", http.StatusForbidden)

@@ -3,6 +3,7 @@ package server
 
 import (
 	"context"
+	"errors"
 	"log/slog"
 	"slices"
 	"strings"
@@ -146,7 +147,9 @@ func (s *Server) readOutput(_ context.Context, request *mcp.ReadResourceRequest)
 	uri := request.Params.URI
 	file, err := s.options.Outputs.Get(client(request.Session, request.Extra), uri)
 	if err != nil {
-		return nil, mcp.ResourceNotFoundError(uri)
+		missing, _ := errors.AsType[*jsonrpc.Error](mcp.ResourceNotFoundError(uri))
+		missing.Message += ": " + err.Error()
+		return nil, missing
 	}
 	contents := &mcp.ResourceContents{URI: uri, MIMEType: toolbox.MIMEType(file.Name), Blob: file.Data}
 	textual := strings.HasPrefix(contents.MIMEType, "text/") || strings.HasSuffix(contents.MIMEType, "json") || strings.HasSuffix(contents.MIMEType, "xml")
@@ -157,17 +160,14 @@ func (s *Server) readOutput(_ context.Context, request *mcp.ReadResourceRequest)
 }
 
 // client names a caller by the narrowest thing that identifies it: its session, or else its token.
-// Callers with neither share a name, and only the random part of a URI keeps them apart.
 func client(session *mcp.ServerSession, extra *mcp.RequestExtra) string {
 	switch {
 	case session.ID() != "":
 		return "session " + session.ID()
-	case extra == nil || extra.Header == nil:
-		return LocalClient
-	case extra.TokenInfo != nil:
+	case extra != nil && extra.TokenInfo != nil:
 		return "token " + extra.TokenInfo.UserID
 	}
-	return "anonymous"
+	return LocalClient
 }
 
 // recoverPanics keeps a panic in any handler to its own request.

@@ -87,7 +87,7 @@ func overEach(t *testing.T, options *mcp.ClientOptions, test func(*testing.T, *m
 				s, sandbox := newServer()
 				var transport mcp.Transport
 				if name == "http" {
-					transport = &mcp.StreamableClientTransport{Endpoint: listen(t, s, server.HTTPOptions{}) + "/mcp"}
+					transport = cordontest.Bearer(token).To(listen(t, s, server.HTTPOptions{Tokens: []string{token}}) + "/mcp")
 				} else {
 					near, far := net.Pipe()
 					go func() { _ = s.ServeStdio(t.Context(), far, far); _ = far.Close() }()
@@ -214,24 +214,24 @@ const token = "0123456789abcdef"
 func TestHostOriginAndToken(t *testing.T) {
 	s, _ := newServer()
 	metrics := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
-	open := listen(t, s, server.HTTPOptions{AllowedHosts: []string{"tools.test"}, AllowedOrigins: []string{"https://app.test"}})
+	listed := listen(t, s, server.HTTPOptions{Tokens: []string{token}, AllowedHosts: []string{"tools.test"}, AllowedOrigins: []string{"https://app.test"}})
 	locked := listen(t, s, server.HTTPOptions{Tokens: []string{token}, Metrics: metrics})
 	for _, c := range []struct {
 		method, url, header, value string
 		want                       int
 	}{
-		{"POST", open + "/mcp", "", "", 200},
-		{"POST", open + "/", "Host", "localhost:1", 200},
-		{"POST", open + "/mcp", "Host", "tools.test:8080", 200},
-		{"POST", open + "/mcp", "Host", "rebound.test", 403},
-		{"POST", open + "/mcp", "Host", "localhost.rebound.test", 403},
-		{"POST", open + "/mcp", "Origin", open, 200},
-		{"POST", open + "/mcp", "Origin", "https://app.test", 200},
-		{"OPTIONS", open + "/mcp", "Origin", "https://app.test", 204},
-		{"POST", open + "/mcp", "Origin", "https://other.test", 403},
-		{"GET", open + "/mcp", "Origin", "https://other.test", 403},
-		{"POST", open + "/mcp", "Origin", "http://localhost:1", 403},
-		{"POST", open + "/mcp", "Origin", "null", 403},
+		{"POST", listed + "/mcp", "", "", 200},
+		{"POST", listed + "/", "Host", "localhost:1", 200},
+		{"POST", listed + "/mcp", "Host", "tools.test:8080", 200},
+		{"POST", listed + "/mcp", "Host", "rebound.test", 403},
+		{"POST", listed + "/mcp", "Host", "localhost.rebound.test", 403},
+		{"POST", listed + "/mcp", "Origin", listed, 200},
+		{"POST", listed + "/mcp", "Origin", "https://app.test", 200},
+		{"OPTIONS", listed + "/mcp", "Origin", "https://app.test", 204},
+		{"POST", listed + "/mcp", "Origin", "https://other.test", 403},
+		{"GET", listed + "/mcp", "Origin", "https://other.test", 403},
+		{"POST", listed + "/mcp", "Origin", "http://localhost:1", 403},
+		{"POST", listed + "/mcp", "Origin", "null", 403},
 		{"POST", locked + "/mcp", "", "", 401},
 		{"POST", locked + "/mcp", "Authorization", "Bearer " + token + "0", 401},
 		{"POST", locked + "/mcp", "Authorization", "Bearer " + token, 200},
@@ -242,6 +242,9 @@ func TestHostOriginAndToken(t *testing.T) {
 		const hello = `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}`
 		request, _ := http.NewRequestWithContext(t.Context(), c.method, c.url, strings.NewReader(hello))
 		request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}}
+		if strings.HasPrefix(c.url, listed+"/") {
+			request.Header.Set("Authorization", "Bearer "+token)
+		}
 		if c.header == "Host" {
 			request.Host = c.value
 		} else if c.header != "" {
@@ -258,9 +261,9 @@ func TestHostOriginAndToken(t *testing.T) {
 	}
 }
 
-func TestAnotherAddressNeedsAGoodToken(t *testing.T) {
+func TestEvenLoopbackNeedsAGoodToken(t *testing.T) {
 	for _, tokens := range [][]string{nil, {""}, {"short"}, {token + " x"}} {
-		if listener, err := server.Listen("0.0.0.0:0", server.HTTPOptions{Tokens: tokens}); err == nil {
+		if listener, err := server.Listen("127.0.0.1:0", server.HTTPOptions{Tokens: tokens}); err == nil {
 			_ = listener.Close()
 			t.Errorf("%q is enough", tokens)
 		} else if !strings.Contains(err.Error(), "token") {

@@ -1,20 +1,26 @@
 """Lists and calls Cordon's tools with the official Python client.
 
-Arguments: the URL of a running server, and the command that serves stdio.
+Arguments: the URL of a running server, its token, and the command that serves stdio.
 """
 
 import asyncio
 import os
 import sys
 
+import httpx2
 from mcp import Client, StdioServerParameters
+from mcp.client.streamable_http import streamable_http_client
 
 
 async def main():
-    url, command, *args = sys.argv[1:]
-    for server in StdioServerParameters(command=command, args=args, env=dict(os.environ)), url:
+    url, token, command, *args = sys.argv[1:]
+    http = httpx2.AsyncClient(headers={"Authorization": f"Bearer {token}"}, timeout=120)
+    for server in (
+        lambda: StdioServerParameters(command=command, args=args, env=dict(os.environ)),
+        lambda: streamable_http_client(url, http_client=http),
+    ):
         for mode in "legacy", "auto":
-            async with Client(server, mode=mode) as client:
+            async with Client(server(), mode=mode) as client:
                 listed = await client.list_tools()
                 assert [tool.name for tool in listed.tools] == ["parse_document", "run_code", "search_files"]
                 for path in "report.pdf", "report.docx":
