@@ -47,7 +47,7 @@ func wireAudit(h *host) error {
 		if h.config.Audit.Disabled {
 			finding.Status, finding.Detail, finding.Fix = runtime.StatusWarning, "calls are not recorded", "unset audit.disabled"
 		} else if err := log.Check(); err != nil {
-			finding.Status, finding.Detail, finding.Fix = runtime.StatusMissing, err.Error(), "set audit.dir to a folder that Cordon can write"
+			finding.Status, finding.Detail, finding.Fix = runtime.StatusMissing, err.Error(), "make room on its disk, or set audit.dir to a folder that Cordon can write"
 		}
 		return []runtime.Finding{finding}
 	}})
@@ -59,7 +59,7 @@ func auditCommand() *cli.Command {
 	return &cli.Command{
 		Name: "audit", Usage: "read, follow or verify the log of calls and brokered requests", ArgsUsage: "[verify]",
 		Flags: []cli.Flag{
-			text("type", "only lines of this `TYPE`: call, request or gap"),
+			text("type", "only lines of this `TYPE`: call, request, start or gap"),
 			text("tool", "only this `TOOL`"),
 			text("tier", "only calls on this `TIER`"),
 			text("origin", "only this `ORIGIN`: internal, external or code"),
@@ -198,6 +198,8 @@ func describeRecord(r audit.Record) string {
 	switch r.Type {
 	case audit.TypeGap:
 		return text + fmt.Sprintf("%d lost: %s", r.Lost, r.Reason)
+	case audit.TypeStart:
+		return text + strings.TrimSpace(fmt.Sprintf("%s  %s %s%s", r.Tool, r.Method, r.Host, r.Path))
 	case audit.TypeRequest:
 		if text += fmt.Sprintf("%s  %s  %s %s%s", r.Tool, r.Outcome, r.Method, r.Host, r.Path); r.Status != 0 {
 			text += fmt.Sprintf("  %d", r.Status)

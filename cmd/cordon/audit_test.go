@@ -111,7 +111,7 @@ func TestMetricsAreServed(t *testing.T) {
 	site := newLoopback(t, u, func(_ *loopback, w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "hello") })
 	u.Configure(fmt.Sprintf("%s[[tools.parse_document.grants]]\nname = 'site'\nhost = %q\npaths = ['/a.txt']", site.settings, site.URL))
 	url := serveHTTP(t, u)
-	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: url}, nil)
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).Connect(t.Context(), cordontest.Bearer(testToken).To(url), nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -119,7 +119,7 @@ func TestMetricsAreServed(t *testing.T) {
 	for _, path := range []string{"/a.txt", "/b.txt"} {
 		cordontest.Call(t, session, "parse_document", map[string]any{"url": site.URL + path})
 	}
-	response, err := http.Get(strings.TrimSuffix(url, "mcp") + "metrics")
+	response, err := (&http.Client{Transport: cordontest.Bearer(testToken)}).Get(strings.TrimSuffix(url, "mcp") + "metrics")
 	if err != nil {
 		t.Fatal(err)
 	}

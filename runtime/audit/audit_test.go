@@ -189,7 +189,7 @@ func TestAFullDisk(t *testing.T) {
 			t.Fatalf("required is %t: %v", required, err)
 		}
 		log.write = (*os.File).Write
-		must(t, log.Admit())
+		must(t, log.Check())
 		fill(t, log, 1)
 		if got := verified(t, dir); got.Lines != 3 || got.Lost != 3 || records(t, dir)[1].Type != TypeGap {
 			t.Fatalf("%+v", got)

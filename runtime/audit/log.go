@@ -21,7 +21,7 @@ type Options struct {
 	// MaxSize starts a new segment (default 32 MiB). MaxFiles segments are kept (default 32).
 	MaxSize  runtime.Size `toml:"max_size" json:"max_size,omitempty"`
 	MaxFiles int          `toml:"max_files" json:"max_files,omitempty"`
-	// Required refuses calls and requests while the log cannot be written.
+	// Required writes a line before each call and request too, and refuses one whose line cannot be written.
 	Required bool `toml:"required" json:"required,omitempty"`
 	// Sync waits for each line to reach the disk, so that it survives a power cut as well as a crash.
 	Sync bool `toml:"sync" json:"sync,omitempty"`
@@ -51,6 +51,9 @@ const (
 	batchDelay = 5 * time.Millisecond
 	batchLines = 64
 )
+
+// headroom is the free space that counts as room: enough for the last lines of many calls under way.
+const headroom = 32 << 10
 
 // New returns a Log. It touches no file before its first line.
 func New(options Options) *Log {
@@ -114,25 +117,30 @@ func (l *Log) lose(lines int, reason string) {
 	l.gap.Lost += lines
 }
 
-// Admit returns an error when the log is required and cannot be written.
-func (l *Log) Admit() error {
-	if !l.options.Required {
-		return nil
+// admit writes the start line of a call or a request. It refuses unless that line is written, and
+// the one for the end has room too.
+func (l *Log) admit(record Record) error {
+	record.Type = TypeStart
+	err := l.Check()
+	if err == nil {
+		err = l.Append(record)
 	}
-	if err := l.Check(); err != nil {
+	if err != nil {
 		return runtime.Errorf(runtime.ErrDenied, "the audit log cannot be written (%w): make room for it, or turn off audit.required", err)
 	}
 	return nil
 }
 
-// Check opens the log, and records any gap that is still owed.
+// Check opens the log, records any gap that is still owed, and sees that the disk has room.
 func (l *Log) Check() error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if l.tail != nil && l.gap.Lost == 0 {
-		return nil
+	if err := l.commit(); err != nil {
+		return err
 	}
-	return l.commit()
+	// Only a write can tell: a quota, or the blocks kept for root, do not show in the free space.
+	probe := filepath.Join(l.options.Dir, "room")
+	return cmp.Or(os.WriteFile(probe, make([]byte, headroom), 0o600), os.Truncate(probe, 0))
 }
 
 // Close writes the lines and the gap that are still owed, and releases the files. The Log may be used again.

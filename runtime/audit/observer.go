@@ -24,17 +24,21 @@ const (
 
 // Begin implements [runtime.Observer].
 func (l *Log) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(runtime.Outcome), error) {
-	if err := l.Admit(); err != nil {
-		return ctx, nil, err
-	}
 	start, size := time.Now(), 0
 	for _, file := range call.Files {
 		size += len(file.Data)
 	}
 	digests := make(chan []Input, 1)
-	if size <= digestInline {
+	switch {
+	case l.options.Required:
+		record := Record{Time: start, Call: call.ID, Tool: call.Tool, Origin: call.Origin().String(), Inputs: inputs(call)}
+		if err := l.admit(record); err != nil {
+			return ctx, nil, err
+		}
+		digests <- record.Inputs
+	case size <= digestInline:
 		digests <- inputs(call)
-	} else {
+	default:
 		go func() { digests <- inputs(call) }()
 	}
 	return ctx, func(end runtime.Outcome) {
@@ -131,8 +135,18 @@ func withoutPassword(args json.RawMessage) []byte {
 	return rest
 }
 
+// Admit is for [broker.Options.Admit]. It refuses a request that a required log cannot record.
+func (l *Log) Admit(event broker.Event) error {
+	if !l.options.Required {
+		return nil
+	}
+	return l.admit(requestRecord(event))
+}
+
 // Request implements [broker.Observer].
-func (l *Log) Request(event broker.Event) {
+func (l *Log) Request(event broker.Event) { l.appendSoon(requestRecord(event)) }
+
+func requestRecord(event broker.Event) Record {
 	record := Record{
 		Type: TypeRequest, Time: event.Start, Call: event.CallID, Tool: event.Tool, Origin: event.Origin.String(),
 		Method: event.Method, Host: event.Host, Path: event.Path, Status: event.Status, Sent: event.Sent, Received: event.Received,
@@ -141,5 +155,5 @@ func (l *Log) Request(event broker.Event) {
 	if event.Grant != "" {
 		record.Grants = []string{event.Grant}
 	}
-	l.appendSoon(record)
+	return record
 }

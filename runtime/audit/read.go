@@ -117,7 +117,7 @@ type Filter struct {
 // Validate refuses a misspelt value, which would pass for a log with nothing to show.
 func (f Filter) Validate() error {
 	for _, field := range [][3]string{
-		{"type", f.Type, "call request gap"},
+		{"type", f.Type, "call request start gap"},
 		{"tier", f.Tier, "wasm container gvisor microvm"},
 		{"origin", f.Origin, "internal external code"},
 		{"outcome", f.Outcome, "ok invalid_input unsupported denied tier_unavailable limit_exceeded timeout busy tool_failed allowed refused failed"},

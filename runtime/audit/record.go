@@ -20,6 +20,8 @@ const Version = 1
 const (
 	TypeCall    = "call"
 	TypeRequest = "request"
+	// TypeStart goes before a call or a request in a required log, so that none runs unrecorded.
+	TypeStart = "start"
 	// TypeGap stands for lines that a crash or a full disk kept out of the log.
 	TypeGap = "gap"
 )

@@ -38,8 +38,8 @@ type Options struct {
 	Settings
 	// Observers hear of each request when it is over.
 	Observers []Observer
-	// Admit, when set, runs before a granted request leaves. An error refuses the request.
-	Admit func() error
+	// Admit, when set, hears of a granted request before it leaves. An error refuses the request.
+	Admit func(Event) error
 	// Resolve and Dial replace the system's resolver and dialer.
 	Resolve func(ctx context.Context, host string) ([]netip.Addr, error)
 	Dial    func(ctx context.Context, network, address string) (net.Conn, error)

@@ -124,7 +124,7 @@ func (x *exchange) forward(in *http.Request, t *target.Target, r *rule) (*http.R
 	s := x.session
 	x.event.Grant = r.grant.label()
 	if admit := s.broker.options.Admit; admit != nil {
-		if err := admit(); err != nil {
+		if err := admit(x.event); err != nil {
 			return nil, refusef(runtime.ErrDenied, "%v", err)
 		}
 	}

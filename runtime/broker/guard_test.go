@@ -162,7 +162,7 @@ func TestACorporateProxy(t *testing.T) {
 
 func TestAdmitStopsARequest(t *testing.T) {
 	r := newRig(t, nil)
-	r.options.Admit = func() error { return errors.New("the log is full") }
+	r.options.Admit = func(broker.Event) error { return errors.New("the log is full") }
 	has(t, send(&http.Client{Transport: r.open(everything())}, "GET", api, ""), "Cordon refused", "the log is full")
 	r.expect("lookups", &r.resolved)
 }
