@@ -22,6 +22,8 @@ type Result struct {
 
 	// Files are the call's output files, all of origin [External].
 	Files []File
+	// Lost says why some of the regular files in [OutputDir] are not among Files.
+	Lost string
 	// Warnings name what was left out, such as an output file that was a link.
 	Warnings []string
 

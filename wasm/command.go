@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/cordon/cordon/guest/omitted"
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/wasm/internal/wasi"
@@ -36,17 +37,24 @@ func (e *execution) serveCommand() (*runtime.Result, error) {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("%s filled its %s of disk, or made %d files: write less, or raise limits.disk",
 			call.Tool, call.Limits.Disk, wasi.MaxEntries))
 	}
+	var left omitted.Files
 	for name, data := range tree.Files(path.Base(runtime.OutputDir), wire.MaxName) {
-		if err := wire.CheckName(name); err != nil {
-			if len(result.Warnings) < wire.MaxWarnings {
-				result.Warnings = append(result.Warnings, "an output file was left out: "+err.Error())
-			}
-			continue
+		switch {
+		case wire.CheckName(name) != nil:
+			left.BadName(name)
+		case len(result.Files) == call.Limits.Files:
+			left.TooMany(name, call.Limits.Files)
+		default:
+			result.Files = append(result.Files, runtime.File{Name: name, Origin: runtime.External, Data: data})
 		}
-		if len(result.Files) == call.Limits.Files {
-			return nil, runtime.DecodeError(call, wire.ErrTooManyFiles)
-		}
-		result.Files = append(result.Files, runtime.File{Name: name, Origin: runtime.External, Data: data})
+	}
+	result.Lost = left.Lost()
+	var leftovers []string
+	for name := range tree.Files(path.Base(runtime.WorkDir), wire.MaxName) {
+		leftovers = append(leftovers, name)
+	}
+	if warning := omitted.Leftovers(leftovers); warning != "" {
+		result.Warnings = append(result.Warnings, warning)
 	}
 	return result, nil
 }

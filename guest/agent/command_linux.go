@@ -73,6 +73,7 @@ func (a *Agent) supervise(c *call, env environment, child *process, endAll func(
 			c.stage.report(c, exit.Code == 0)
 		} else {
 			c.sendOutputs(outputDir)
+			c.nameLeftovers()
 		}
 	})
 }

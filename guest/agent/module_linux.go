@@ -31,6 +31,8 @@ type ModuleResult struct {
 	// Reply is a tool's whole answer, or a WASI command's files and warnings. It may be nil.
 	Reply          *wire.Reply
 	Stdout, Stderr []byte
+	// Lost says why some output files were left out.
+	Lost string
 }
 
 func (a *Agent) runModule(c *call) {
@@ -52,6 +54,7 @@ func (a *Agent) runModule(c *call) {
 		if result.Reply != nil {
 			channel.EncodeReply(result.Reply, func(kind wire.Kind, payload []byte) { _ = c.mux.Send(kind, payload) })
 		}
+		c.reportLost(result.Lost)
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"path"
 	"syscall"
 
+	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/omitted"
 	"github.com/cordon/cordon/guest/wire"
 )
 
@@ -18,15 +20,36 @@ type collector struct {
 	root  string
 	files int
 	bytes int64
-	// skipped counts the warnings, and extra the files past the limit.
-	skipped, extra int
+	// skipped counts the warnings.
+	skipped int
+	omitted.Files
 }
 
 func (c *call) sendOutputs(root string) {
 	collect := &collector{call: c, root: root}
 	collect.folder(".")
-	if collect.extra > 0 {
-		c.warn("%d more output files were left out: the limit is %d (limits.files), so pack them into an archive", collect.extra, c.Limits.Files)
+	c.reportLost(collect.Lost())
+}
+
+func (c *call) reportLost(why string) {
+	if why != "" {
+		_ = c.mux.Send(channel.Lost, []byte(why))
+	}
+}
+
+// nameLeftovers warns of what the tool wrote to its working folder.
+func (c *call) nameLeftovers() {
+	entries, _ := os.ReadDir(workDir)
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name()+"/")
+		} else if path.Join(workDir, entry.Name()) != languages[c.Command.Language].script {
+			names = append(names, entry.Name())
+		}
+	}
+	if warning := omitted.Leftovers(names); warning != "" {
+		c.warn("%s", warning)
 	}
 }
 
@@ -36,7 +59,7 @@ func (c *collector) folder(name string) {
 		entries, err = os.ReadDir(path.Join(c.root, name))
 	}
 	if err != nil {
-		c.skip(name, "it cannot be read")
+		c.Add(name, "it cannot be read")
 	}
 	for _, entry := range entries {
 		c.entry(path.Join(name, entry.Name()), entry)
@@ -47,19 +70,21 @@ func (c *collector) entry(name string, entry fs.DirEntry) {
 	info, err := entry.Info()
 	switch {
 	case wire.CheckName(name) != nil:
-		c.skip(name, "its name is too long, is not UTF-8, or holds a backslash or a control character")
+		c.BadName(name)
 	case err != nil:
-		c.skip(name, "it cannot be read")
+		c.Add(name, "it cannot be read")
 	case info.IsDir():
 		c.folder(name)
-	case info.Mode()&fs.ModeSymlink != 0 || info.Sys().(*syscall.Stat_t).Nlink > 1:
+	case info.Mode()&fs.ModeSymlink != 0:
 		c.skip(name, "it is a link, so write a copy instead")
 	case !info.Mode().IsRegular():
 		c.skip(name, "it is a device, a pipe or a socket")
+	case info.Sys().(*syscall.Stat_t).Nlink > 1:
+		c.Add(name, "it is a hard link, so write a copy instead")
 	case c.files == c.Limits.Files:
-		c.extra++
+		c.TooMany(name, c.Limits.Files)
 	case info.Size() > c.Limits.Disk-c.bytes:
-		c.skip(name, "the output files together would be larger than limits.disk")
+		c.Add(name, "the files together would be larger than limits.disk")
 	default:
 		c.file(name, info)
 	}
@@ -71,7 +96,7 @@ func (c *collector) file(name string, info fs.FileInfo) {
 	}
 	file, err := os.OpenFile(path.Join(c.root, name), os.O_RDONLY|syscall.O_NOFOLLOW, 0)
 	if err != nil {
-		c.skip(name, "it cannot be read")
+		c.Add(name, "it cannot be read")
 		return
 	}
 	defer file.Close()
@@ -81,7 +106,7 @@ func (c *collector) file(name string, info fs.FileInfo) {
 	for left := info.Size(); left > 0; {
 		n, err := io.ReadFull(file, buffer[:min(left, int64(len(buffer)))])
 		if err != nil || c.mux.Send(wire.Data, buffer[:n]) != nil {
-			c.warn("the output file %q is incomplete", name)
+			c.Add(name, "it broke off")
 			return
 		}
 		left -= int64(n)

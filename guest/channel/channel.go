@@ -31,6 +31,8 @@ const (
 	Started wire.Kind = 's'
 	// Exited holds an [Exit] as JSON.
 	Exited wire.Kind = 'x'
+	// Lost says why some output files were left out. It follows those that were not.
+	Lost wire.Kind = 'l'
 	// Done ends the call, and every stream.
 	Done wire.Kind = 'z'
 )

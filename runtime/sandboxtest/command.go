@@ -134,8 +134,8 @@ func outputFiles(s *suite) {
 	s.equal("a/b/kept.txt", files["a/b/kept.txt"], "kept")
 	s.equal("locked/mode", files["locked/mode"], "hidden")
 	s.equal(fmt.Sprintf("the number of files in %q", files), len(files), 2)
-	s.contains("the warnings", strings.Join(result.Warnings, "\n"),
-		"file-link", "folder-link", "hard-link", `back\\slash`, `new\nline`)
+	s.contains("the warnings", strings.Join(result.Warnings, "\n"), "file-link", "folder-link")
+	s.contains("what is lost", result.Lost, "hard-link", `back\\slash`, `new\nline`)
 	// The container tiers refuse mknod, so only a VM can make a pipe.
 	s.equal("made a pipe", string(result.Stdout) == "pipe", s.sandbox.Tier() == runtime.MicroVM)
 	s.equal("warned of the pipe", strings.Contains(strings.Join(result.Warnings, "\n"), `"pipe"`), string(result.Stdout) == "pipe")

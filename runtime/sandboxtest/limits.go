@@ -94,5 +94,5 @@ func tooManyFiles(s *suite) {
 	call.Limits.Files = 3
 	result := s.run(call)
 	s.equal("files", len(result.Files), 3)
-	s.contains("the warnings", strings.Join(result.Warnings, "\n"), "2 more", "limits.files")
+	s.contains("what is lost", result.Lost, `(2): "d", "e"`, "limits.files")
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -49,6 +50,7 @@ type run struct {
 	exit           *channel.Exit
 	outputs        names
 	outputBytes    int64
+	lost           string
 
 	connections atomic.Int32
 	serving     sync.WaitGroup
@@ -170,6 +172,8 @@ func (r *run) handle(ctx context.Context, kind wire.Kind, payload []byte) error 
 		if err := json.Unmarshal(payload, r.exit); err != nil {
 			return fmt.Errorf("%w: the exit report is not JSON", wire.ErrMalformed)
 		}
+	case kind == channel.Lost && !running && r.lost == "" && len(payload) > 0:
+		r.lost = strings.ToValidUTF8(string(payload[:min(len(payload), wire.MaxField)]), "\uFFFD")
 	case (kind == channel.Proxy || kind == channel.Fetch) && r.call.Network != nil:
 		return r.accept(ctx, kind, payload)
 	case kind == wire.Progress && r.call.Module != nil:
@@ -263,7 +267,7 @@ func (r *run) result(stdout, stderr *output) (*runtime.Result, error) {
 	result.Stdout, cutOut = stdout.take()
 	result.Stderr, cutErr = stderr.take()
 	result.Truncated = cutOut || cutErr || r.exit.Truncated
-	result.ExitCode = r.exit.Code
+	result.ExitCode, result.Lost = r.exit.Code, r.lost
 	if r.exit.TimedOut {
 		result.Killed = runtime.KilledTimeout
 	} else if r.exit.OutOfMemory {

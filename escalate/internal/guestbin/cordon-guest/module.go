@@ -39,7 +39,7 @@ func runModule(request *agent.ModuleCall) agent.ModuleResult {
 	}
 	return agent.ModuleResult{
 		Exit:  channel.Exit{Code: result.ExitCode, Reply: result.Reply != nil, Truncated: result.Truncated, PeakMemory: result.Usage.PeakMemory},
-		Reply: reply, Stdout: result.Stdout, Stderr: result.Stderr,
+		Reply: reply, Stdout: result.Stdout, Stderr: result.Stderr, Lost: result.Lost,
 	}
 }
 
