@@ -1,7 +1,6 @@
 package main
 
 import (
-	"errors"
 	"os"
 
 	"github.com/urfave/cli/v2"
@@ -14,24 +13,19 @@ func argsFlag() cli.Flag {
 	return &cli.StringFlag{Name: "args", Usage: "the tool's arguments as a `JSON` object; - reads them from stdin"}
 }
 
-func outDirFlag() cli.Flag {
-	return &cli.PathFlag{Name: "out-dir", Usage: "copy the files that the call writes to `DIR`"}
-}
+const copyOutputs = "copy the files that the call writes to `DIR`"
 
 func callCommand() *cli.Command {
 	return &cli.Command{
 		Name: "call", Usage: "call any tool, as an MCP client would", ArgsUsage: "TOOL",
-		Flags: rootFlags(argsFlag(), tierFlag(), jsonFlag(), outDirFlag()),
+		Flags: outDirFlags(copyOutputs, rootFlags(argsFlag(), tierFlag(), jsonFlag())...),
 		Action: withHost(func(c *cli.Context, h *host) error {
 			request, err := h.request(c)
 			if err != nil {
 				return err
 			}
 			request.Whole = !c.Bool("json")
-			reply, err := h.toolbox.Call(c.Context, request)
-			if err == nil {
-				err = deliver(c, reply)
-			}
+			reply, err := deliver(c, request, func(request toolbox.Request) (*toolbox.Reply, error) { return h.toolbox.Call(c.Context, request) })
 			switch {
 			case err != nil:
 				return err
@@ -68,11 +62,26 @@ func (h *host) arguments(c *cli.Context) ([]byte, error) {
 	return file.Data, err
 }
 
-// deliver prints a reply and saves its files. A failure of one does not lose the other.
-func deliver(c *cli.Context, reply *toolbox.Reply) error {
-	saved := saveOutputs(c.Path("out-dir"), reply.Files)
-	if c.Bool("json") {
-		return errors.Join(saved, printJSON(os.Stdout, reply))
+// deliver makes a call, saves its files and prints its reply. A file that cannot be saved is the
+// reply's Error, and costs neither the other files nor the output.
+func deliver(c *cli.Context, request toolbox.Request, call func(toolbox.Request) (*toolbox.Reply, error)) (*toolbox.Reply, error) {
+	dir, err := openOutDir(c)
+	if err != nil {
+		return nil, err
 	}
-	return errors.Join(saved, printReply(reply))
+	defer dir.close()
+	request.TakesBytes, request.TakesFiles = !c.Bool("json"), dir != nil
+	reply, err := call(request)
+	if err != nil {
+		return nil, err
+	}
+	if dir != nil {
+		for _, file := range reply.Files {
+			reply.Fail(dir.save(file.Name, file.Data))
+		}
+	}
+	if c.Bool("json") {
+		return reply, printJSON(os.Stdout, reply)
+	}
+	return reply, printReply(reply)
 }

@@ -19,14 +19,14 @@ func execCommand() *cli.Command {
 	return &cli.Command{
 		Name: "exec", Usage: "run a program in a microVM, and pass on its exit status", ArgsUsage: "FILE",
 		Description: "FILE may be - for stdin. Otherwise a pipe or file on stdin is the program's input.\n" +
-			"The status is 124 after a time-out, and 125 when the program could not be run.",
-		Flags: []cli.Flag{
+			"The status is 124 after a time-out, 125 when the program could not be run, and 1 when it succeeded but output was lost.",
+		Flags: outDirFlags(copyOutputs,
 			&cli.StringFlag{Name: "lang", Usage: "the `LANGUAGE`: python, sh or node; by default from the file's name or first line"},
 			&cli.StringSliceFlag{Name: "file", KeepSpace: true, Usage: "bring in `FILE`, read-only, under /in"},
 			&cli.DurationFlag{Name: "timeout", DefaultText: "limits.timeout", Usage: "stop the program after `TIME`, such as 30s"},
 			&cli.StringFlag{Name: "image", Usage: "run in the image with this `NAME`"},
-			outDirFlag(), jsonFlag(),
-		},
+			jsonFlag(),
+		),
 		Action: func(c *cli.Context) error {
 			err := withHost(execute)(c)
 			if _, decided := errors.AsType[*exitError](err); err != nil && !decided {
@@ -61,10 +61,9 @@ func execute(c *cli.Context, h *host) error {
 		}
 		program.Files = append(program.Files, file)
 	}
-	reply, err := h.toolbox.Execute(c.Context, program, toolbox.Request{Client: server.LocalClient, Whole: true})
-	if err == nil {
-		err = deliver(c, reply)
-	}
+	reply, err := deliver(c, toolbox.Request{Client: server.LocalClient, Whole: true}, func(request toolbox.Request) (*toolbox.Reply, error) {
+		return h.toolbox.Execute(c.Context, program, request)
+	})
 	switch {
 	case err != nil:
 		return err

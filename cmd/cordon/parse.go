@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	goruntime "runtime"
 	"strings"
+	"sync"
 
 	"github.com/schollz/progressbar/v3"
 	"github.com/urfave/cli/v2"
@@ -22,13 +23,12 @@ func parseCommand() *cli.Command {
 	return &cli.Command{
 		Name: "parse", Usage: "turn documents into Markdown", ArgsUsage: "FILE...",
 		Description: "Each FILE is parsed in a sandbox of its own; - is stdin. With --json, each has one line.",
-		Flags: rootFlags(tierFlag(), jsonFlag(),
-			&cli.PathFlag{Name: "out-dir", Usage: "write NAME.md for each file to `DIR`, in place of stdout"},
+		Flags: outDirFlags("write NAME.md for each file to `DIR`, in place of stdout", rootFlags(tierFlag(), jsonFlag(),
 			&cli.StringFlag{Name: "select", Usage: "read only these `PARTS`: pages, slides, chapters or sheets, as in 1-3,7"},
 			&cli.StringFlag{Name: "password", EnvVars: []string{"CORDON_PASSWORD"}, Usage: "open an encrypted PDF with `TEXT`"},
 			&cli.BoolFlag{Name: "include-hidden", Usage: "keep text that a reader would not see"},
 			&cli.BoolFlag{Name: "main-content", Usage: "leave out a web page's navigation, sidebars and footers"},
-		),
+		)...),
 		Action: withHost(parse),
 	}
 }
@@ -59,13 +59,18 @@ func parse(c *cli.Context, h *host) error {
 		return err
 	}
 	request := toolbox.Request{Args: args, Client: server.LocalClient, Tier: tier, Whole: true}
-	var targets []string
-	if dir := c.Path("out-dir"); dir != "" {
-		if err := os.MkdirAll(dir, 0o777); err != nil {
-			return runtime.Errorf(runtime.ErrInvalidInput, "--out-dir: %w", err)
-		}
-		targets = outputNames(dir, paths)
+	dir, err := openOutDir(c)
+	if err != nil {
+		return err
 	}
+	defer dir.close()
+	var targets []string
+	if dir != nil {
+		targets = outputNames(dir.path, paths)
+	}
+	// An interrupt lets the writes under way finish, so that no draft is left, and starts no more.
+	var saving sync.RWMutex
+	defer saving.Lock()
 	bar := progressbar.NewOptions(len(paths), progressbar.OptionSetWriter(os.Stderr), progressbar.OptionShowCount(),
 		progressbar.OptionClearOnFinish(), progressbar.OptionSetVisibility(len(paths) > 1 && isTerminal(os.Stderr)))
 
@@ -78,9 +83,11 @@ func parse(c *cli.Context, h *host) error {
 		if err == nil {
 			outcome.Reply, err = h.toolbox.Parse(ctx, file, request)
 		}
-		if err == nil && targets != nil {
-			err = os.WriteFile(targets[i], []byte(inert.Text(*outcome.Text)), 0o666)
-			outcome.Output, outcome.Text = targets[i], nil
+		if err == nil && dir != nil {
+			saving.RLock()
+			defer saving.RUnlock()
+			err = dir.save(targets[i], []byte(inert.Text(*outcome.Text)))
+			outcome.Output, outcome.Text = filepath.Join(dir.path, targets[i]), nil
 		}
 		if err != nil {
 			return parsed{File: paths[i], Error: runtime.AsError(err)}
@@ -153,7 +160,7 @@ func (p parsed) print(asJSON, many bool) error {
 	return nil
 }
 
-// outputNames gives each input its own file in dir: report.md, or report.pdf.md where two inputs
+// outputNames gives each input its own name in dir: report.md, or report.pdf.md where two inputs
 // share a stem, and a number after that. No name is that of an input.
 func outputNames(dir string, paths []string) []string {
 	stem := func(path string) string {
@@ -183,7 +190,7 @@ func outputNames(dir string, paths []string) []string {
 		for n := 2; taken[strings.ToLower(name)]; n++ {
 			name = fmt.Sprintf("%s-%d.md", base, n)
 		}
-		taken[strings.ToLower(name)], names[i] = true, filepath.Join(dir, name)
+		taken[strings.ToLower(name)], names[i] = true, name
 	}
 	return names
 }

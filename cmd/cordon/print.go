@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"path"
+	"strings"
 
 	"golang.org/x/term"
 
@@ -65,31 +65,9 @@ func printReply(reply *toolbox.Reply) (err error) {
 		note("the text goes on at cursor %s", reply.NextCursor)
 	}
 	if reply.Error != nil {
-		note("%s: %s", reply.Error.Code, reply.Error.Message)
+		for line := range strings.SplitSeq(reply.Error.Message, "\n") {
+			note("%s: %s", reply.Error.Code, line)
+		}
 	}
 	return err
-}
-
-// saveOutputs writes a call's files under dir, and nowhere else whatever their names.
-func saveOutputs(dir string, files []toolbox.Output) error {
-	if dir == "" || len(files) == 0 {
-		return nil
-	}
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return err
-	}
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = root.Close() }()
-	for _, file := range files {
-		if err := root.MkdirAll(path.Dir(file.Name), 0o777); err != nil {
-			return err
-		}
-		if err := root.WriteFile(file.Name, file.Data, 0o666); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -3,7 +3,6 @@ package main
 import (
 	"bytes"
 	"image/png"
-	"net/http"
 	"strings"
 	"testing"
 
@@ -114,23 +113,14 @@ print(table.depth.sum())`, "files", []string{u.Write("ours/depths.csv", "berth,d
 	})
 }
 
-// withToken is a transport that sends a bearer token.
-type withToken string
-
-func (token withToken) RoundTrip(request *http.Request) (*http.Response, error) {
-	request = request.Clone(request.Context())
-	request.Header.Set("Authorization", "Bearer "+string(token))
-	return http.DefaultTransport.RoundTrip(request)
-}
-
 func TestOneClientCannotReadAnothersOutputs(t *testing.T) {
 	const otherToken = "fedcba9876543210fedcba9876543210"
 	u := withTiers(t, "server.token_file = 'tokens'", runtime.MicroVM)
 	u.Write(u.Home+"/config/cordon/tokens", testToken+"\n"+otherToken+"\n")
 	url := serveHTTP(t, u)
-	connect := func(token withToken) *mcp.ClientSession {
+	connect := func(token cordontest.Bearer) *mcp.ClientSession {
 		session, err := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil).
-			Connect(t.Context(), &mcp.StreamableClientTransport{Endpoint: url, HTTPClient: &http.Client{Transport: token}}, nil)
+			Connect(t.Context(), token.To(url), nil)
 		if err != nil {
 			t.Fatal(err)
 		}

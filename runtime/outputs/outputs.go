@@ -1,8 +1,9 @@
 // Package outputs keeps the files that sandboxes wrote, so that work carries from one call to the
-// next while no sandbox does.
+// next while no sandbox does. Any number of processes may share the folder.
 //
 // A file is stored as DIR/v1/CLIENT/ID. Both names are the store's own: a name that a sandbox chose
-// appears only in the URI, and never reaches the host's file system.
+// appears only in the URI, and never reaches the host's file system. An empty ID.gone stands for a
+// file that made way for newer ones.
 package outputs
 
 import (
@@ -28,18 +29,22 @@ import (
 // Prefix starts the URI of every stored file.
 const Prefix = "cordon://outputs/"
 
-// clientShare is how many clients can fill their quotas before the store as a whole is full.
-const clientShare = 8
-
-// blockSize is the least that a file counts for, so that the quota bounds their number too.
-const blockSize = 4096
+const (
+	defaultQuota  = runtime.GiB
+	defaultExpiry = 24 * time.Hour
+	// clientShare is how many clients can fill their quotas before the store as a whole is full.
+	clientShare = 8
+	// blockSize is the least that a file counts for, so that the quota bounds their number too.
+	blockSize  = 4096
+	goneSuffix = ".gone"
+)
 
 // Options configures a [Store].
 type Options struct {
 	Dir string
-	// Quota is the space of one client, whose oldest files make way for new ones. The default is 1 GiB.
+	// Quota is the space of one client of this Store, whose oldest files make way for new ones. The default is 1 GiB.
 	Quota runtime.Size
-	// Expiry is how long a file is kept. The default is 24 hours.
+	// Expiry is how long the files that this Store writes are kept. The default is 24 hours.
 	Expiry time.Duration
 }
 
@@ -47,14 +52,21 @@ type Options struct {
 type Store struct {
 	options Options
 	writing sync.Mutex
+	// written has this Store's own files by client, oldest first. No others count against a quota.
+	written map[string][]stored
+}
+
+type stored struct {
+	path, uri string
+	size      runtime.Size
 }
 
 // New returns a Store. It touches the disk only when used.
 func New(options Options) *Store {
 	options.Dir = filepath.Join(options.Dir, "v1")
-	options.Quota = cmp.Or(options.Quota, runtime.GiB)
-	options.Expiry = cmp.Or(options.Expiry, 24*time.Hour)
-	return &Store{options: options}
+	options.Quota = cmp.Or(options.Quota, defaultQuota)
+	options.Expiry = cmp.Or(options.Expiry, defaultExpiry)
+	return &Store{options: options, written: map[string][]stored{}}
 }
 
 func (s *Store) folder(client string) string {
@@ -62,73 +74,81 @@ func (s *Store) folder(client string) string {
 	return filepath.Join(s.options.Dir, hex.EncodeToString(sum[:16]))
 }
 
-// Put stores the files of one call, all or none, and returns their URIs.
-func (s *Store) Put(client string, files []runtime.File) ([]string, error) {
+// Put stores the files of one call, all or none. It returns their URIs, and those of the client's
+// earlier files that made way.
+func (s *Store) Put(client string, files []runtime.File) (uris, dropped []string, _ error) {
 	var need runtime.Size
 	for _, file := range files {
-		need += max(runtime.Size(len(file.Data)), blockSize)
+		need += footprint(int64(len(file.Data)))
 	}
 	if need > s.options.Quota {
-		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the output files take %s, and the quota is %s: write less, or raise outputs.quota", need, s.options.Quota)
+		return nil, nil, runtime.Errorf(runtime.ErrLimitExceeded, "they take %s, and the quota is %s: write less, or raise outputs.quota", need, s.options.Quota)
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	folder := s.folder(client)
-	if err := s.makeRoom(folder, need); err != nil {
-		return nil, err
+	others := s.sweep()
+	own, oldest, used := s.written[client], 0, need+sizeOf(s.written[client])
+	for ; used > s.options.Quota; oldest++ {
+		used -= own[oldest].size
 	}
-	if err := os.MkdirAll(folder, 0o700); err != nil {
-		return nil, err
+	for name, files := range s.written {
+		if others -= sizeOf(files); name != client {
+			used += sizeOf(files)
+		}
 	}
-	var uris, written []string
+	// A small quota does not shrink the folder, since other processes fill it too.
+	if used > clientShare*s.options.Quota || used+others > clientShare*max(s.options.Quota, defaultQuota) {
+		return nil, nil, runtime.Errorf(runtime.ErrLimitExceeded, "the store is full, with %s of other callers' files: wait for some to expire, delete %s, or raise outputs.quota",
+			used+others-need-sizeOf(own[oldest:]), s.options.Dir)
+	}
+	// The old files go last, so that a failure costs none of them.
+	added, err := s.write(client, files)
+	if err != nil {
+		return nil, nil, runtime.Errorf(runtime.ErrLimitExceeded, "%w: make room for %s", err, s.options.Dir)
+	}
+	for _, file := range own[:oldest] {
+		_ = os.Remove(file.path)
+		_ = os.WriteFile(file.path+goneSuffix, nil, 0o600) // It serves only to explain.
+		dropped = append(dropped, file.uri)
+	}
+	for _, file := range added {
+		uris = append(uris, file.uri)
+	}
+	s.written[client] = append(own[oldest:], added...)
+	return uris, dropped, nil
+}
+
+func sizeOf(files []stored) (size runtime.Size) {
 	for _, file := range files {
-		id := runtime.NewID()
-		written = append(written, filepath.Join(folder, id))
-		if err := os.WriteFile(filepath.Join(folder, id), file.Data, 0o600); err != nil {
-			for _, path := range written {
-				_ = os.Remove(path)
+		size += file.size
+	}
+	return size
+}
+
+func footprint(size int64) runtime.Size { return max(runtime.Size(size), blockSize) }
+
+func (s *Store) write(client string, files []runtime.File) (added []stored, _ error) {
+	if err := os.MkdirAll(s.folder(client), 0o700); err != nil {
+		return nil, err
+	}
+	expires := time.Now().Add(s.options.Expiry)
+	for _, file := range files {
+		id := newID(expires)
+		path := filepath.Join(s.folder(client), id)
+		added = append(added, stored{path, Prefix + id + "/" + escape(file.Name), footprint(int64(len(file.Data)))})
+		if err := os.WriteFile(path, file.Data, 0o600); err != nil {
+			for _, file := range added {
+				_ = os.Remove(file.path)
 			}
 			return nil, err
 		}
-		uris = append(uris, Prefix+id+"/"+escape(file.Name))
 	}
-	return uris, nil
+	return added, nil
 }
 
 // escape leaves only the characters that any URI template matches.
 func escape(name string) string {
 	return strings.NewReplacer("+", "%20", "%2F", "/").Replace(url.QueryEscape(name))
-}
-
-type stored struct {
-	path    string
-	size    runtime.Size
-	written time.Time
-}
-
-// makeRoom drops the client's oldest files until need fits. It never drops another client's.
-func (s *Store) makeRoom(folder string, need runtime.Size) error {
-	var own []stored
-	used, others := need, runtime.Size(0)
-	for _, file := range s.sweep() {
-		if filepath.Dir(file.path) == folder {
-			own, used = append(own, file), used+file.size
-		} else {
-			others += file.size
-		}
-	}
-	room := min(s.options.Quota, clientShare*s.options.Quota-others)
-	if need > room {
-		return runtime.Errorf(runtime.ErrLimitExceeded, "the output store is full, at %d times the quota of %s: wait for files to expire, or raise outputs.quota", clientShare, s.options.Quota)
-	}
-	slices.SortFunc(own, func(a, b stored) int { return a.written.Compare(b.written) })
-	for ; used > room; own = own[1:] {
-		if err := os.Remove(own[0].path); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
-		}
-		used -= own[0].size
-	}
-	return nil
 }
 
 // Expire deletes the files that are past their time.
@@ -138,9 +158,10 @@ func (s *Store) Expire() {
 	s.sweep()
 }
 
-// sweep deletes what has expired, and returns the rest. Another process may be doing the same, so
-// a file that has gone is no error.
-func (s *Store) sweep() (kept []stored) {
+// sweep deletes what has expired, and returns the size of the rest. Another process may be doing the
+// same, so a file that has gone is no error.
+func (s *Store) sweep() (total runtime.Size) {
+	present := map[string]bool{}
 	_ = filepath.WalkDir(s.options.Dir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || path == s.options.Dir {
 			return nil
@@ -148,39 +169,62 @@ func (s *Store) sweep() (kept []stored) {
 		info, err := entry.Info()
 		switch {
 		case err != nil:
-		case s.expired(info):
+		case time.Now().After(s.expiry(info)):
 			_ = os.Remove(path) // A folder goes only once it is empty.
 		case !entry.IsDir():
-			kept = append(kept, stored{path, max(runtime.Size(info.Size()), blockSize), info.ModTime()})
+			present[path], total = true, total+footprint(info.Size())
 		}
 		return nil
 	})
-	return kept
+	for client, files := range s.written {
+		if s.written[client] = slices.DeleteFunc(files, func(file stored) bool { return !present[file.path] }); len(s.written[client]) == 0 {
+			delete(s.written, client)
+		}
+	}
+	return total
 }
 
-func (s *Store) expired(info fs.FileInfo) bool { return time.Since(info.ModTime()) > s.options.Expiry }
+// expiry returns the moment in a file's id. An id with none does not say what its writer promised, so
+// that file lasts for the longer of this Store's time and the default.
+func (s *Store) expiry(info fs.FileInfo) time.Time {
+	if moment, ok := expiryOf(strings.TrimSuffix(info.Name(), goneSuffix)); ok {
+		return moment
+	}
+	return info.ModTime().Add(max(s.options.Expiry, defaultExpiry))
+}
 
 var reference = regexp.MustCompile(`^` + Prefix + `([a-z2-7]{26,64})/(.+)$`)
 
 // Get returns a stored file, under the last element of its name. Its origin is external.
 func (s *Store) Get(client, uri string) (runtime.File, error) {
-	unknown := runtime.Errorf(runtime.ErrInvalidInput,
-		"%.200q is not a stored output of this client: outputs last %s (outputs.expiry), so run the call that wrote it again", uri, s.options.Expiry)
-	match := reference.FindStringSubmatch(uri)
-	if match == nil {
-		return runtime.File{}, unknown
+	missing := func(cause string) (runtime.File, error) {
+		return runtime.File{}, runtime.Errorf(runtime.ErrInvalidInput, "%.200q %s", uri, cause)
 	}
-	name, err := url.PathUnescape(match[2])
-	if err != nil || wire.CheckName(name) != nil {
-		return runtime.File{}, unknown
+	var id, name string
+	if match := reference.FindStringSubmatch(uri); match != nil {
+		id = match[1]
+		name, _ = url.PathUnescape(match[2])
 	}
-	file := filepath.Join(s.folder(client), match[1])
-	if info, err := os.Stat(file); err != nil || s.expired(info) {
-		return runtime.File{}, unknown
+	if wire.CheckName(name) != nil {
+		return missing("is not the URI of an output: pass it exactly as a result gave it")
+	}
+	file := filepath.Join(s.folder(client), id)
+	expires, known := expiryOf(id)
+	if info, err := os.Stat(file); err == nil {
+		expires, known = s.expiry(info), true
+	}
+	if known && time.Now().After(expires) {
+		return missing("expired at " + expires.UTC().Format(time.RFC3339) + " (outputs.expiry): run the call that wrote it again")
 	}
 	data, err := os.ReadFile(file)
-	if err != nil {
-		return runtime.File{}, unknown
+	if err == nil {
+		return runtime.File{Name: path.Base(name), Origin: runtime.External, Data: data}, nil
 	}
-	return runtime.File{Name: path.Base(name), Origin: runtime.External, Data: data}, nil
+	if !errors.Is(err, fs.ErrNotExist) {
+		return missing("cannot be read: " + err.Error())
+	}
+	if _, err := os.Stat(file + goneSuffix); err == nil {
+		return missing("made way for newer files when its writer's quota was full (outputs.quota): run the call that wrote it again")
+	}
+	return missing("is not a stored output of this client: another client or session wrote it, its id is mistyped, or its file was deleted")
 }

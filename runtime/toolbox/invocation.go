@@ -18,6 +18,8 @@ type invocation struct {
 	box    *Toolbox
 	tool   *Tool
 	values manifest.Values
+	// file is the document that the caller has read, in place of an argument that names one.
+	file *runtime.File
 	// opened counts the files opened so far, and read their bytes.
 	opened int
 	read   runtime.Size

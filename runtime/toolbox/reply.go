@@ -26,8 +26,19 @@ type Reply struct {
 	Files    []Output       `json:"files,omitzero"`
 	Warnings []string       `json:"warnings"`
 	Sandbox  runtime.Report `json:"sandbox"`
-	// Error is set beside the output of a program that was killed at a limit.
+	// Error is set beside what was kept, when a program was killed at a limit or output was lost.
 	Error *runtime.Error `json:"error,omitempty"`
+}
+
+// Fail adds err, unless it is nil, to the reply's Error as one more line. The first code stays.
+func (r *Reply) Fail(err error) {
+	switch {
+	case err == nil:
+	case r.Error == nil:
+		r.Error = runtime.AsError(err)
+	default:
+		r.Error = runtime.Errorf(r.Error.Code, "%w\n%w", r.Error, err)
+	}
 }
 
 // Process is how a program ended.
@@ -59,17 +70,23 @@ func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply,
 	reply := &Reply{Sandbox: result.Sandbox}
 	files := slices.Clone(result.Files)
 	var notices []string
-	// shorten keeps both ends of a long text, and stores all of it as a file.
-	shorten := func(name string, data []byte, tokens int) string {
-		text := string(data)
-		if in.Whole || paging.Head(text, tokens) == len(text) {
-			return text
-		}
-		head, tail := paging.Head(text, tokens*2/3), paging.Tail(text, tokens/3)
-		for slices.ContainsFunc(files, func(f runtime.File) bool { return f.Name == name }) {
+	keep := func(name string, data []byte) string {
+		for slices.ContainsFunc(files, func(f runtime.File) bool { return f.Name == name || strings.HasPrefix(f.Name, name+"/") }) {
 			name = "_" + name
 		}
 		files = append(files, runtime.File{Name: name, Data: data})
+		return name
+	}
+	// shorten keeps both ends of a long text. What the reply cannot show exactly is also stored as a file.
+	shorten := func(name string, data []byte, tokens int) string {
+		text := string(data)
+		if in.Whole || paging.Head(text, tokens) == len(text) {
+			if exact := in.TakesBytes && result.Reply == nil || utf8.Valid(data); !exact {
+				notices = append(notices, "some output is not UTF-8: the output file "+keep(name, data)+" has its exact bytes")
+			}
+			return text
+		}
+		head, tail, name := paging.Head(text, tokens*2/3), paging.Tail(text, tokens/3), keep(name, data)
 		notice := fmt.Sprintf("%d bytes are cut here: the output file %s has them, and parse_document reads it", tail-head, name)
 		notices = append(notices, "long output is cut: see the output file "+name)
 		return text[:head] + "\n[" + notice + "]\n" + text[tail:]
@@ -90,21 +107,22 @@ func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply,
 			ExitCode: result.ExitCode,
 		}
 	}
-	if result.Truncated {
-		notices = append(notices, fmt.Sprintf("output beyond %s is lost: write it to a file in %s, or raise limits.output", call.Limits.Output, runtime.OutputDir))
-	}
 	if result.Killed != "" {
-		reply.Error = runtime.AsError(runtime.KillError(call, result.Killed))
+		reply.Fail(runtime.KillError(call, result.Killed))
 	}
-	if err := in.attach(reply, files); err != nil {
-		notices = append(notices, "the output files are not stored: "+err.Error())
+	if result.Truncated {
+		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "output beyond %s is lost: write it to a file in %s, or raise tools.%s.limits.output",
+			call.Limits.Output, runtime.OutputDir, call.Tool))
 	}
-	reply.Warnings = in.fewer(append(notices, result.Warnings...))
+	if result.Lost != "" {
+		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost))
+	}
+	reply.Warnings = in.fewer(slices.Concat(notices, in.attach(reply, files), result.Warnings))
 	return reply, nil
 }
 
 // attach lists files in a reply, and stores them for later calls.
-func (in *invocation) attach(reply *Reply, files []runtime.File) error {
+func (in *invocation) attach(reply *Reply, files []runtime.File) (warnings []string) {
 	for _, file := range files {
 		reply.Files = append(reply.Files, Output{
 			Name: file.Name, MIMEType: MIMEType(file.Name), Size: int64(len(file.Data)), Origin: runtime.External, Data: file.Data,
@@ -113,11 +131,30 @@ func (in *invocation) attach(reply *Reply, files []runtime.File) error {
 	if len(files) == 0 || in.box.options.Outputs == nil {
 		return nil
 	}
-	uris, err := in.box.options.Outputs.Put(in.Client, files)
+	uris, dropped, err := in.box.options.Outputs.Put(in.Client, files)
 	for i, uri := range uris {
 		reply.Files[i].URI = uri
 	}
-	return err
+	switch {
+	case err != nil && in.TakesFiles:
+		return []string{"the output files have no URI: " + err.Error()}
+	case err != nil:
+		reply.Fail(fmt.Errorf("the output files are not stored: %w", err))
+	case len(dropped) > 0:
+		// The newest tells which went, however few of the others are named.
+		slices.Reverse(dropped)
+		return []string{fmt.Sprintf("outputs.quota is full, so this caller's oldest files made way (%d): %s", len(dropped), some(dropped))}
+	}
+	return nil
+}
+
+// some names the first few items of a list, and counts the rest.
+func some(items []string) string {
+	const most = 5
+	if len(items) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:most], ", "), len(items)-most)
+	}
+	return strings.Join(items, ", ")
 }
 
 // fewer keeps the warnings that fit a reply, and counts the rest.

@@ -105,6 +105,9 @@ type Request struct {
 	Tier runtime.Tier
 	// Whole returns all the output in one Reply, however long.
 	Whole bool
+	// TakesBytes says that the caller passes a program's streams on as they are, and not as JSON, which
+	// holds only UTF-8. TakesFiles says that it saves the output files itself.
+	TakesBytes, TakesFiles bool
 	// Progress, when set, receives the tool's reports. The message is untrusted text.
 	Progress func(done, total int64, message string)
 }
@@ -114,7 +117,7 @@ type Toolbox struct {
 	options Options
 	builtIn map[string]*Tool
 	current atomic.Pointer[catalogue]
-	pages   paging.Cache[*Reply]
+	pages   paging.Cache[keptText]
 
 	reloading sync.Mutex
 }
@@ -166,8 +169,8 @@ func (t *Toolbox) Find(name string) (*Tool, error) {
 	return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s", message)
 }
 
-// Call runs a tool. Its error is a [*runtime.Error]. A program that was killed at a limit is a Reply
-// with an Error, since it has output too.
+// Call runs a tool. Its error is a [*runtime.Error]. A program that was killed at a limit, or some of
+// whose output was lost, is a Reply with an Error, since it has output too.
 func (t *Toolbox) Call(ctx context.Context, request Request) (*Reply, error) {
 	ctx, refuse := t.options.Dispatcher.Track(ctx)
 	var in *invocation
