@@ -1,6 +1,10 @@
 package toolbox
 
 import (
+	"crypto/sha256"
+	"fmt"
+	"maps"
+	"slices"
 	"strconv"
 	"unicode/utf8"
 
@@ -19,6 +23,33 @@ func pageArguments(arguments manifest.Arguments) manifest.Arguments {
 	return arguments
 }
 
+// keptText is a long text that waits to be read on, and the subject of the request that made it.
+type keptText struct {
+	*Reply
+	subject string
+}
+
+// subject is a digest of all that decides a request's text. It is empty when the request gives nothing.
+func (in *invocation) subject() string {
+	hash, given := sha256.New(), in.file != nil
+	for _, name := range slices.Sorted(maps.Keys(in.values)) {
+		// Clients fill unused options with "" and false.
+		if value := in.values[name]; name != "cursor" && name != "max_chars" && string(value) != `""` && string(value) != "false" {
+			_, _ = fmt.Fprintf(hash, "%s %d ", name, len(value))
+			hash.Write(value)
+			given = true
+		}
+	}
+	if in.file != nil {
+		_, _ = fmt.Fprintf(hash, "%q", in.file.Name)
+		hash.Write(in.file.Data)
+	}
+	if !given {
+		return ""
+	}
+	return string(hash.Sum(nil))
+}
+
 // paged returns the page that the invocation asks for. It calls produce for a first page, and for a
 // later one only when the text is no longer kept.
 func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
@@ -29,10 +60,13 @@ func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
 	}
 	key := func() string { return in.tool.Name + "\x00" + digest + "\x00" + in.Client }
 	var whole *Reply
-	kept := false
 	if cursor != "" {
-		whole, kept = in.box.pages.Get(key())
+		// A cursor alone names its text. Beside other arguments, it must have come from the same.
+		if earlier, ok := in.box.pages.Get(key()); ok && slices.Contains([]string{"", earlier.subject}, in.subject()) {
+			whole = earlier.Reply
+		}
 	}
+	kept := whole != nil
 	if !kept {
 		var err error
 		if whole, err = produce(); err != nil {
@@ -41,7 +75,7 @@ func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
 	}
 	text := *whole.Text
 	if cursor != "" && (offset > len(text) || !kept && paging.Digest(text) != digest) {
-		return nil, runtime.Errorf(runtime.ErrInvalidInput, "the cursor belongs to other text: the file or the arguments have changed, so start again without it")
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "the cursor belongs to other text: it came with another file or other arguments, or the file has changed. Start again without it")
 	}
 	for offset < len(text) && !utf8.RuneStart(text[offset]) {
 		offset++
@@ -54,7 +88,7 @@ func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
 	page := &Reply{Text: new(text[offset:end]), Sandbox: whole.Sandbox}
 	if !kept && end-offset < len(text) {
 		digest = paging.Digest(text)
-		in.box.pages.Put(key(), &Reply{Text: whole.Text, Sandbox: whole.Sandbox}, len(text))
+		in.box.pages.Put(key(), keptText{&Reply{Text: whole.Text, Sandbox: whole.Sandbox}, in.subject()}, len(text))
 	}
 	if end < len(text) {
 		page.NextCursor = paging.Cursor(digest, end)

@@ -103,6 +103,7 @@ func (t *Toolbox) Parse(ctx context.Context, file runtime.File, request Request)
 		if err != nil {
 			return nil, err
 		}
+		in.file = &file
 		return in.paged(func() (*Reply, error) { return in.convert(ctx, file) })
 	})
 }

@@ -2,35 +2,36 @@ package toolbox
 
 import (
 	"context"
+	_ "embed"
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
+	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
 	"github.com/cordon/cordon/runtime/roots"
 )
 
 const (
-	// searchOutput bounds all the pages of one search.
-	searchOutput = 4 * runtime.MiB
+	// maxMatches bounds all the pages of one search.
+	maxMatches = 4 * runtime.MiB
 	// maxPattern bounds a pattern or a glob.
 	maxPattern = 32 << 10
-	// mountDir holds the roots in a sandbox, as /mnt/0, /mnt/1 and so on.
-	mountDir = "/mnt/"
+	// mountDir holds the roots in a sandbox, each at its host path: that path can make a file a credential.
+	mountDir = "/mnt"
 )
 
-// namesHidden matches a glob that spells out the dot of a hidden name.
-var namesHidden = regexp.MustCompile(`(^|/)(\{([^}]*,)?)?\.`)
+//go:embed search.sh
+var searchScript string
 
 func (t *Toolbox) searchFiles() *Tool {
 	return &Tool{
 		Name: "search_files", Title: "Search files",
-		Description: "Search text files with ripgrep, read-only, in a fresh sandbox. Each match is a line of PATH:LINE:TEXT. Hidden, ignored and " +
-			"binary files are skipped, so read PDF and Office files with parse_document. " + t.describeRoots(),
+		Description: "Search text files with ripgrep, read-only, in a fresh sandbox. Each match is a line of PATH:LINE:TEXT. It skips .git. " +
+			"Warnings name the credentials, links, and ignored and binary files that it skips too, so read PDF and Office files with parse_document. " + t.describeRoots(),
 		OutputSchema: replySchema(pageFields()),
 		arguments: pageArguments(manifest.Arguments{
 			"pattern": {Type: manifest.String, Required: true, Description: "A regular expression. Start it with (?i) to ignore case."},
@@ -77,34 +78,37 @@ func planSearch(in *invocation) (*runtime.Call, error) {
 	if err != nil {
 		return nil, err
 	}
-	command := &runtime.Command{Image: nativeImage, Argv: []string{
-		"rg", "--no-config", "--color=never", "--no-heading", "--with-filename", "--line-number", "--sort=path",
-		"--max-columns=500", "--max-columns-preview",
-		// After "=", ripgrep 13 drops a value's own leading "=". As the next item, it takes any value whole.
-		"--regexp", pattern,
-	}}
-	if glob != "" {
-		// ripgrep matches a glob with a slash from the working folder, which is not the root.
-		negation, rest := "", glob
-		if after, ok := strings.CutPrefix(glob, "!"); ok {
-			negation, rest = "!", after
-		}
-		command.Argv = append(command.Argv, "--glob", negation+"**/"+strings.TrimPrefix(strings.TrimPrefix(rest, "./"), "/"))
-		// A glob overrides ripgrep's own filters, so "*" would search .env and .git.
-		if negation == "" && !namesHidden.MatchString(strings.TrimPrefix(rest, "./")) {
-			command.Argv = append(command.Argv, "--glob", "!.*")
-		}
-	}
-	command.Argv = append(command.Argv, "--")
-	for i, place := range places {
+	command := &runtime.Command{Image: nativeImage, Argv: []string{"sh", "-c", searchScript, "search", pattern}}
+	var starts []string
+	for _, place := range places {
 		// The mount is the operator's own path, which nobody who can write inside the root can turn
 		// into a link. Below it, a link leads nowhere but into the sandbox.
-		target := fmt.Sprint(mountDir, i)
+		target := path.Join(mountDir, filepath.ToSlash(place.Root))
 		command.Mounts = append(command.Mounts, runtime.Mount{Source: place.Root, Target: target, Origin: in.box.options.Roots.Reach(place)})
-		command.Argv = append(command.Argv, path.Join(target, filepath.ToSlash(place.Relative)))
+		start := path.Join(target, filepath.ToSlash(place.Relative))
+		switch rest, negated := strings.CutPrefix(glob, "!"); {
+		case !place.IsDir():
+			// ripgrep does not tell that a file is binary when it is given that file by name.
+			command.Argv, start = append(command.Argv, "--max-depth=1", "--glob=**"+credential.QuoteGlob(start)), path.Dir(start)
+		case glob != "":
+			// ripgrep would match a glob with a slash from the working folder, which is not the root.
+			rest = "**" + credential.QuoteGlob(target) + "/**/" + strings.TrimPrefix(strings.TrimPrefix(rest, "./"), "/")
+			if negated {
+				rest = "!" + rest
+			}
+			command.Argv = append(command.Argv, "--glob="+rest)
+		}
+		starts = append(starts, start)
 	}
+	// A credential goes to a preprocessor that fails, so nothing of it is searched. Unlike ripgrep's
+	// other filters, this one can have exceptions, and no glob or ignore file overrides it.
+	command.Argv = append(command.Argv, "--glob=!.git", "--pre=false")
+	for _, glob := range in.box.options.Roots.Credentials().Globs(mountDir) {
+		command.Argv = append(command.Argv, "--pre-glob="+glob)
+	}
+	command.Argv = slices.Concat(command.Argv, []string{"--"}, starts)
 	general := in.box.options.Dispatcher.Limits()
-	return in.settle(&runtime.Call{Command: command, Limits: runtime.Limits{Output: min(searchOutput, general.Output)}}), nil
+	return in.settle(&runtime.Call{Command: command, Limits: runtime.Limits{Output: min(maxMatches, general.Output)}}), nil
 }
 
 func search(ctx context.Context, in *invocation) (*Reply, error) {
@@ -116,40 +120,29 @@ func search(ctx context.Context, in *invocation) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	hostPaths := func(output []byte) string {
-		var text strings.Builder
-		for line := range strings.Lines(strings.ToValidUTF8(string(output), "\uFFFD")) {
-			line = strings.TrimPrefix(line, "rg: ")
-			for _, mount := range call.Command.Mounts {
-				if rest, ok := strings.CutPrefix(line, mount.Target+"/"); ok {
-					line = strings.TrimSuffix(mount.Source, "/") + "/" + rest
-					break
-				}
-			}
-			text.WriteString(line)
-		}
-		return text.String()
-	}
-	text, faults := hostPaths(result.Stdout), strings.TrimSpace(hostPaths(result.Stderr))
+	output := searchOutput{result, in.box.options.Roots.Credentials()}
+	text, more := output.matches(call.Limits.Output)
+	faults := strings.Join(output.faults(), "\n")
 	reply := &Reply{Text: &text, Warnings: result.Warnings, Sandbox: result.Sandbox}
+	if more {
+		reply.Warnings = append(reply.Warnings, fmt.Sprintf("matches beyond %s are left out: narrow the search, or raise tools.search_files.limits.output", call.Limits.Output))
+	}
 	// ripgrep exits with 1 when nothing matches, and with 2 after any error.
 	switch {
-	case result.Truncated:
-		text = text[:strings.LastIndexByte(text, '\n')+1]
-		reply.Warnings = append(reply.Warnings, fmt.Sprintf("matches beyond %s are left out: narrow the search, or raise tools.search_files.limits.output", call.Limits.Output))
 	case result.Killed != "" && text == "":
 		return nil, runtime.KillError(call, result.Killed)
 	case result.Killed != "":
 		reply.Warnings = append(reply.Warnings, "the search is incomplete: "+runtime.KillError(call, result.Killed).Error())
-	case result.ExitCode == 2 && text == "" && strings.HasPrefix(faults, "No files were searched"):
-		faults = "no file was searched: each is hidden, ignored or outside the glob"
-	case result.ExitCode == 2 && text == "" && !strings.Contains(faults, "(os error"):
+		return reply, nil
+	case result.Lost != "":
+		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost)
+	case result.ExitCode == 2 && text == "" && faults != "" && !strings.HasPrefix(faults, "/"):
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "the pattern or glob is wrong: %.1000s", faults)
 	case result.ExitCode > 2:
 		return nil, runtime.Errorf(runtime.ErrToolFailed, "ripgrep exited with status %d: %.1000s", result.ExitCode, faults)
+	case output.file("files") == "":
+		reply.Warnings = append(reply.Warnings, "no file was searched: check the path and the glob")
 	}
-	if faults != "" {
-		reply.Warnings = append(reply.Warnings, strings.Split(faults, "\n")...)
-	}
+	reply.Warnings = slices.Concat(reply.Warnings, output.skipped(), output.faults())
 	return reply, nil
 }
