@@ -94,6 +94,24 @@ func TestPagesJoinToTheWholeAndAreParsedOnce(t *testing.T) {
 	}
 }
 
+func TestACursorReadsOnlyItsOwnFile(t *testing.T) {
+	u := wasmOnly(t)
+	u.Write("a.csv", longTable(200))
+	u.Write("b.csv", "other,text\n"+longTable(200))
+	session := u.Connect(nil, "serve", "--root", u.Dir)
+	first, _ := cordontest.Call(t, session, "parse_document", map[string]any{"path": "a.csv", "max_chars": 1000})
+	for _, args := range []map[string]any{{"path": "b.csv"}, {"path": "absent.csv"}, {"content_base64": "YQ=="}} {
+		args["cursor"] = first.NextCursor
+		reply, _ := cordontest.Call(t, session, "parse_document", args)
+		failedWith(t, runtime.ErrInvalidInput, "", reply)
+	}
+	for _, args := range []map[string]any{{"path": "a.csv", "select": ""}, {"path": u.Dir + "/a.csv"}, {}} {
+		args["cursor"] = first.NextCursor
+		reply, _ := cordontest.Call(t, session, "parse_document", args)
+		mustHave(t, *ranIn(t, runtime.Wasm, reply).Text, "| 199 |")
+	}
+}
+
 func TestTheServerOutlivesBadInput(t *testing.T) {
 	u := wasmOnly(t)
 	u.Configure("[limits]\ninput = '64KiB'")

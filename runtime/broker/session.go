@@ -188,7 +188,7 @@ func (s *Session) Scrub(result *runtime.Result) {
 	if secrets == nil || result == nil {
 		return
 	}
-	texts := []*string{&result.Sandbox.Reason}
+	texts := []*string{&result.Sandbox.Reason, &result.Lost}
 	blobs := [][]byte{result.Stdout, result.Stderr}
 	for i := range result.Warnings {
 		texts = append(texts, &result.Warnings[i])

@@ -98,7 +98,7 @@ func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
 		page.Sandbox.Reason += "; this page comes from that earlier run"
 	}
 	if cursor == "" {
-		page.Warnings, page.Document = in.fewer(whole.Warnings), whole.Document
+		page.Warnings, page.Document, page.Error = in.fewer(whole.Warnings), whole.Document, whole.Error
 		if page.Document != nil && !in.Whole {
 			page.Document.abridge(digest)
 		}

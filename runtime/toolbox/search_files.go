@@ -89,7 +89,7 @@ func planSearch(in *invocation) (*runtime.Call, error) {
 		switch rest, negated := strings.CutPrefix(glob, "!"); {
 		case !place.IsDir():
 			// ripgrep does not tell that a file is binary when it is given that file by name.
-			command.Argv, start = append(command.Argv, "--max-depth=1", "--glob=**"+credential.QuoteGlob(start)), path.Dir(start)
+			command.Argv, start = append(command.Argv, "--max-depth=1", "--no-ignore", "--glob=**"+credential.QuoteGlob(start)), path.Dir(start)
 		case glob != "":
 			// ripgrep would match a glob with a slash from the working folder, which is not the root.
 			rest = "**" + credential.QuoteGlob(target) + "/**/" + strings.TrimPrefix(strings.TrimPrefix(rest, "./"), "/")
@@ -125,14 +125,14 @@ func search(ctx context.Context, in *invocation) (*Reply, error) {
 	faults := strings.Join(output.faults(), "\n")
 	reply := &Reply{Text: &text, Warnings: result.Warnings, Sandbox: result.Sandbox}
 	if more {
-		reply.Warnings = append(reply.Warnings, fmt.Sprintf("matches beyond %s are left out: narrow the search, or raise tools.search_files.limits.output", call.Limits.Output))
+		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "matches beyond %s are left out: narrow the search, or raise tools.search_files.limits.output", call.Limits.Output))
 	}
 	// ripgrep exits with 1 when nothing matches, and with 2 after any error.
 	switch {
 	case result.Killed != "" && text == "":
 		return nil, runtime.KillError(call, result.Killed)
 	case result.Killed != "":
-		reply.Warnings = append(reply.Warnings, "the search is incomplete: "+runtime.KillError(call, result.Killed).Error())
+		reply.Fail(fmt.Errorf("the search is incomplete: %w", runtime.KillError(call, result.Killed)))
 		return reply, nil
 	case result.Lost != "":
 		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost)
