@@ -165,13 +165,13 @@ func TestResultsAreScrubbed(t *testing.T) {
 	session.Close()
 	data := func() []byte { return []byte(token) }
 	result := &runtime.Result{
-		Stdout: data(), Stderr: data(), Warnings: []string{token}, Files: []runtime.File{{Name: token, Data: data()}}, Sandbox: runtime.Report{Reason: token},
+		Stdout: data(), Stderr: data(), Lost: token, Warnings: []string{token}, Files: []runtime.File{{Name: token, Data: data()}}, Sandbox: runtime.Report{Reason: token},
 		Reply: &wire.Reply{Text: data(), Value: data(), Warnings: []string{token}, Properties: map[string]string{"title": token, token: ""},
 			Sections: []wire.Mark{{Title: token}}, Parts: []wire.Part{{Name: token, Data: data()}}},
 	}
 	session.Scrub(result)
-	got := fmt.Sprintf("%s %s", []any{result.Stdout, result.Stderr, result.Warnings, result.Files, result.Sandbox, *result.Reply}, session.ScrubText(token))
-	if lacksToken(t, got); strings.Count(got, masked) != 14 {
+	got := fmt.Sprintf("%s %s", []any{result.Stdout, result.Stderr, result.Lost, result.Warnings, result.Files, result.Sandbox, *result.Reply}, session.ScrubText(token))
+	if lacksToken(t, got); strings.Count(got, masked) != 15 {
 		t.Error(got)
 	}
 }
