@@ -61,11 +61,14 @@ func (h *host) explain(ctx context.Context, request toolbox.Request) (*explanati
 		if tool == nil {
 			return nil, err
 		}
+		if found, unknown := h.toolbox.Find(request.Tool); unknown == nil {
+			tool.Sandbox.Reason, err = found.Reason(tool.Sandbox.Reason), found.Refusal(err)
+		}
 		return &explanation{Explanation: *tool}, err
 	}
 	e := &explanation{toolbox.Explanation{Grants: lock.EnabledGrants()}, lock.Allow.Names()}
 	for _, dir := range lock.Shares {
-		e.Inputs = append(e.Inputs, dir+" (a copy)")
+		e.Inputs = append(e.Inputs, dir+" (a read-only copy)")
 	}
 	e.Sandbox, e.Limits, err = h.thirdParty().Explain(ctx, lock)
 	return e, err

@@ -124,6 +124,7 @@ func TestExplainAgreesWithWhatRuns(t *testing.T) {
 		{native, "theirs", "microvm", runtime.External, runtime.MicroVM},
 		{native, "theirs", "container", runtime.External, 0},
 
+		{native + "stdin = '{echo}'\n", "ours", "", runtime.Code, runtime.MicroVM},
 		{native + code, "ours", "", runtime.Code, runtime.MicroVM},
 		{shell + grants, "theirs", "", runtime.Code, runtime.MicroVM},
 		{shell, "ours", "gvisor", runtime.Code, 0},

@@ -95,11 +95,12 @@ func TestNoConfigManifestOrArgumentLowersAFloor(t *testing.T) {
 			}
 		default:
 			command := pick(`"cat", "{path}"`, `"cat", "{path}"`, `"grep", "{text}", "{path}"`, `"sh", "-c", "{text}"`, `"/usr/bin/env", "python3", "{path}"`)
-			kind := pick("string", "string", "code")
-			code, acts = kind == "code" || command[1] != 'c' && command[1] != 'g', chance()
+			const data, listed = "type = 'string'\ndata = true", "type = 'string'\nenum = ['x']"
+			kind := pick(data, data, listed, "type = 'string'", "type = 'json'", "type = 'code'")
+			code, acts = kind == "type = 'code'" || command[1] == 'g' && kind != data && kind != listed || command[1] != 'c' && command[1] != 'g', chance()
 			manifest = fmt.Sprintf("name = 't'\ndescription = 'd'\nimage = 'tools'\ncommand = [%s]\nwrites = %v\n", command, acts) + floor() +
 				pick("", "module = 't.wasm'\n", "module = 't.wasm'\nescalate_on_memory = true\n") +
-				fmt.Sprintf("[arguments.path]\ntype = 'file'\n[arguments.text]\ntype = %q\n", kind)
+				fmt.Sprintf("[arguments.path]\ntype = 'file'\n[arguments.text]\n%s\n", kind)
 			const grant = "grants]]\nhost = 'api.test'\npaths = ['/**']\n"
 			if args["text"] = "x"; chance() {
 				acts, manifest = true, manifest+"[["+grant

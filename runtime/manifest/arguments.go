@@ -37,6 +37,8 @@ type Argument struct {
 	Type        Type   `toml:"type"`
 	Description string `toml:"description,omitempty"`
 	Required    bool   `toml:"required,omitempty"`
+	// Data says that the command never runs this argument's text. Without it, free text is code.
+	Data bool `toml:"data,omitempty"`
 	// List takes an array of such values.
 	List    bool     `toml:"list,omitempty"`
 	Default any      `toml:"default,omitempty"`
@@ -60,6 +62,8 @@ func (a Argument) validate(name string) (key string, err error) {
 		return "", errors.New("an argument's name is up to 64 letters, digits, _ and -, and starts with a letter")
 	case !slices.Contains([]Type{String, Integer, Number, Boolean, File, Code, JSON}, a.Type):
 		return ".type", errors.New("use string, integer, number, boolean, file, code or json")
+	case a.Data && a.Type == Code:
+		return ".data", errors.New("code is never data")
 	case a.Flag != "" && a.Type == Boolean && a.List:
 		return ".flag", errors.New("a list of booleans has no flag")
 	case strings.ContainsRune(a.Flag, 0):

@@ -35,14 +35,9 @@ var (
 	clientShells   = strings.Fields(`psql mysql mariadb`)
 )
 
-// RunsCode reports whether a caller can choose what the tool executes: an argument is declared as
-// code, names the program, or reaches a shell, an interpreter or a launcher.
-func (m *Manifest) RunsCode() bool {
-	for _, argument := range m.Arguments {
-		if argument.Type == Code {
-			return true
-		}
-	}
+// interprets reports whether an argument names the program, or reaches a shell, an interpreter or a
+// launcher. Nothing that a manifest says overrules it.
+func (m *Manifest) interprets() bool {
 	// A file reaches the program whether or not a template names it, so any argument counts.
 	if len(m.Command) == 0 || len(m.Arguments) == 0 {
 		return false
@@ -73,7 +68,7 @@ func (m *Manifest) RunsCode() bool {
 // database may be a script.
 func (m *Manifest) takesText(database string) bool {
 	for name, argument := range m.Arguments {
-		if argument.Type == File && name != database || argument.free() && (argument.Type == String || argument.Type == JSON) {
+		if argument.Type == File && name != database || argument.text() {
 			return true
 		}
 	}

@@ -109,7 +109,7 @@ func TestHandingAnArgumentToAnInterpreterIsCode(t *testing.T) {
 		`"ld-linux.so.2", "{x}"`: true, `"wrap", "sh -c", "{x}"`: true, `"rg", "--pre=sh", "{x}"`: true,
 		`"pandoc", "--lua-filter", "sh.lua", "{x}"`: false, `"sha256sum", "{x}"`: false, `"rg", "--type=rust", "time", "{x}"`: false,
 	} {
-		if got := parse(t, head+"command = ["+command+"]\narguments.x.type = 'string'").RunsCode(); got != want {
+		if got := parse(t, head+"command = ["+command+"]\narguments.x = {type = 'string', data = true}").RunsCode(); got != want {
 			t.Errorf("[%s]: %v", command, got)
 		}
 	}
@@ -147,6 +147,7 @@ func TestAFaultHasItsLine(t *testing.T) {
 		good + "[arguments.a]\ndescription = ''\ntype = 'path'":              "t.toml:7: arguments.a.type: use string",
 		good + "[arguments.a]\ntype = 'integer'\ndefault = 'x'":              "t.toml:7: arguments.a.default",
 		good + "[arguments.a]\ntype = 'json'\nschema = '{\"$ref\":\"#\"}'":   "t.toml:7: arguments.a.schema: write the schema out",
+		good + "[arguments.a]\ntype = 'code'\ndata = true":                   "t.toml:7: arguments.a.data: code is never data",
 		good + "[limits]\nprocesses = -1":                                    "t.toml:5: limits: a limit cannot be negative",
 		good + "[limits]\ntimeout = 30":                                      "t.toml:6: ",
 		good + "[[grants]]\nhost = 'a.example'\npaths = ['/']\n[[grants]]\n": "t.toml:8: grants.1",

@@ -1,18 +1,21 @@
 package toolbox
 
 import (
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
+	"github.com/cordon/cordon/runtime/policy"
 	"github.com/cordon/cordon/runtime/roots"
 )
 
@@ -56,7 +59,7 @@ func (t *Toolbox) declare(source string, m *manifest.Manifest) *Tool {
 	return t.configure(&Tool{
 		Name: m.Name, Description: m.Description, Source: source, Writes: m.Writes, Grants: m.Grants,
 		OutputSchema: replySchema(groups...),
-		arguments:    m.Arguments, plan: planDeclared, run: runPlanned,
+		arguments:    m.Arguments, plan: planDeclared, run: runDeclared,
 		declared: &declared{m, sync.OnceValues(func() (*runtime.Module, error) { return t.loadModule(modulePath(source, m), m) })},
 	})
 }
@@ -87,6 +90,34 @@ func planDeclared(in *invocation) (*runtime.Call, error) {
 	limit := in.limits(in.tool.declared.Limits.Runtime()).Input
 	return in.declaredCall(in.values, func(reference string) (runtime.File, error) { return in.open(reference, limit) })
 }
+
+func runDeclared(ctx context.Context, in *invocation) (*Reply, error) {
+	reply, err := runPlanned(ctx, in)
+	if err != nil {
+		return nil, in.tool.Refusal(err)
+	}
+	reply.Sandbox.Reason = in.tool.Reason(reply.Sandbox.Reason)
+	return reply, nil
+}
+
+// Reason puts before the policy's reason what the policy cannot know: why a manifest makes its calls code.
+func (t *Tool) Reason(decided string) string {
+	if t.declared == nil || !t.declared.RunsCode() {
+		return decided
+	}
+	return t.declared.WhyCode(t.Source) + "; " + decided
+}
+
+// Refusal does the same in an error that quotes the policy's reason. It returns any other as it is.
+func (t *Tool) Refusal(err error) error {
+	if err == nil || !strings.Contains(err.Error(), codeRow) {
+		return err
+	}
+	return runtime.Errorf(runtime.AsError(err).Code, "%s", strings.Replace(err.Error(), codeRow, t.Reason(codeRow), 1)).Because(err)
+}
+
+// codeRow starts the policy's reason for code.
+var codeRow = policy.Decide(policy.Request{Origin: runtime.Code, Forms: policy.Tiers()}, func(runtime.Tier) bool { return true }).Reason
 
 func (in *invocation) declaredCall(values manifest.Values, open func(string) (runtime.File, error)) (*runtime.Call, error) {
 	module, err := in.tool.declared.module()
@@ -122,5 +153,11 @@ func (in *invocation) claimedCall(base runtime.Call, file runtime.File) (*runtim
 		return nil, err
 	}
 	call.Floor, call.Tier, call.Progress = max(call.Floor, base.Floor), base.Tier, base.Progress
+	if call.RunsCode {
+		// The converter runs the call, and knows nothing of manifests.
+		if _, err := in.box.options.Dispatcher.Explain(context.Background(), call); err != nil {
+			return nil, in.tool.Refusal(err)
+		}
+	}
 	return call, nil
 }
