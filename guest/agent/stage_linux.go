@@ -66,13 +66,43 @@ func (a *Agent) setStage(s *stage) (err error) {
 	if err := a.asTool(s.furnish); err != nil {
 		return err
 	}
+	var shares []string
 	for _, archive := range s.Archives {
 		_ = os.Remove(filepath.Join(inputDir, archive.File)) // It only takes up memory now.
+		// Any other folder is a copy of the host's, where a write would be lost.
+		if archive.Dir != s.Dir {
+			shares = append(shares, archive.Dir)
+		}
+	}
+	if err := seal(shares); err != nil {
+		return err
 	}
 	if s.Observe {
 		s.observer, err = observe(s.Plan)
 	}
 	return err
+}
+
+// seal makes folders read-only. Those above them become mount points, which cannot be renamed, so
+// that the tool cannot put a writable folder at the same path.
+func seal(dirs []string) error {
+	var points []string
+	for _, dir := range dirs {
+		for ; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			points = append(points, dir)
+		}
+	}
+	slices.Sort(points)
+	for _, dir := range slices.Compact(points) {
+		err := unix.Mount(dir, dir, "", unix.MS_BIND|unix.MS_REC, "")
+		if err == nil && slices.Contains(dirs, dir) {
+			err = unix.Mount("", dir, "", unix.MS_REMOUNT|unix.MS_BIND|unix.MS_RDONLY|unix.MS_NOSUID|unix.MS_NODEV, "")
+		}
+		if err != nil {
+			return fmt.Errorf("sealing %s: %w", dir, err)
+		}
+	}
+	return nil
 }
 
 // openWayTo lets anyone pass through the folders above dir. A shared folder may lie under /root.

@@ -55,7 +55,8 @@ def steal():
 
 def vandalise():
     (Path.home() / ".bashrc").write_text("owned")
-    Path(shared, "notes.txt").write_text("owned")
+    with contextlib.suppress(OSError):
+        Path(shared, "notes.txt").write_text("owned")
     Path("server.py").unlink()
 
 
