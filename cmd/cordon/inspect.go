@@ -12,6 +12,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/inert"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/thirdparty"
@@ -29,8 +30,8 @@ func inspectCommand() *cli.Command {
 			&cli.StringFlag{Name: "image", Usage: "run in `IMAGE`: an OCI reference, or a name from [images] in the configuration"},
 			&cli.StringFlag{Name: "name", Usage: "call the server `NAME`", DefaultText: "after its package or folder"},
 			&cli.PathFlag{Name: "lock", Usage: "write the lock to `FILE`, and keep the grants and approvals that it has", DefaultText: "NAME" + thirdparty.LockSuffix},
-			&cli.StringSliceFlag{Name: "env", KeepSpace: true, Usage: "give the server `NAME=VALUE`, which is stored in the lock; a NAME alone gets a decoy"},
-			&cli.StringSliceFlag{Name: "share", KeepSpace: true, Usage: "give each of the server's VMs a copy of `DIR`, at the same path"},
+			&cli.StringSliceFlag{Name: "env", KeepSpace: true, Usage: "give the server `NAME=VALUE`, which is stored in the lock and must be no credential; a NAME alone gets a decoy"},
+			&cli.StringSliceFlag{Name: "share", KeepSpace: true, Usage: "give each of the server's VMs a read-only copy of `DIR`, at the same path and without credentials"},
 			&cli.StringSliceFlag{Name: "call", KeepSpace: true, Usage: "call `TOOL` once the server is up"},
 			&cli.StringSliceFlag{Name: "args", KeepSpace: true, Usage: "the arguments of each --call in turn, as a `JSON` object"},
 			&cli.DurationFlag{Name: "wait", Value: time.Second, Usage: "go on watching for this `TIME` after the calls"},
@@ -51,8 +52,8 @@ func inspect(c *cli.Context, h *host) error {
 		return err
 	}
 	page := c.Path("html")
-	if _, err := os.Stat(filepath.Dir(page)); err != nil {
-		return runtime.Errorf(runtime.ErrInvalidInput, "the HTML report cannot be written: %w", err)
+	if err := checkTarget("the HTML report", page); err != nil {
+		return err
 	}
 	report, failure := h.thirdParty().Inspect(c.Context, thirdparty.Subject{
 		Command: c.Args().Slice(), Dir: c.Path("dir"), Image: c.String("image"), Name: c.String("name"), Lock: c.Path("lock"),
@@ -105,5 +106,19 @@ func writePage(path string, report *thirdparty.Report) error {
 	if err := report.WriteHTML(&page); err != nil {
 		return err
 	}
-	return os.WriteFile(path, page.Bytes(), 0o666)
+	// The page quotes what the server said, which may be the content of a share.
+	return atomicfile.Write(path, page.Bytes(), 0o600)
+}
+
+// checkTarget refuses, before the work is done, a path where no whole file can be put. That would
+// replace a link or a device, such as /dev/stdout.
+func checkTarget(what, path string) error {
+	_, err := os.Stat(filepath.Dir(path))
+	if info, missing := os.Lstat(path); missing == nil && !info.Mode().IsRegular() {
+		err = fmt.Errorf("%s is not a plain file: name one", path)
+	}
+	if err != nil {
+		return runtime.Errorf(runtime.ErrInvalidInput, "%s cannot be written: %w", what, err)
+	}
+	return nil
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"log/slog"
 	"maps"
@@ -11,6 +12,7 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker"
@@ -19,7 +21,13 @@ import (
 
 // thirdParty returns what third-party servers run on.
 func (h *host) thirdParty() *thirdparty.Host {
+	secretFiles := []string{h.config.Server.TokenFile}
+	for _, secret := range h.config.Network.Secrets {
+		secretFiles = append(secretFiles, secret.File)
+	}
 	return &thirdparty.Host{
+		Credentials: credential.Except(h.config.CredentialExceptions), SecretFiles: secretFiles,
+		ConfigFile: cmp.Or(h.config.Path(), filepath.Join(xdg.Config(), "config.toml")),
 		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Observers: h.dispatch.Observers, Version: version(),
 		Packages: filepath.Join(xdg.Data(), "servers"), State: filepath.Join(xdg.State(), "servers"),
 		PrepareImage: func(ctx context.Context, name string) error {

@@ -135,7 +135,7 @@ func TestAWrappedServerGetsOnlyWhatItsLockEnables(t *testing.T) {
 		lock.Grants[0].Enabled, lock.Grants[0].Secret = true, "api"
 		lock.Allow = thirdparty.Allow{Sampling: true, Elicitation: true, Roots: true}
 	})
-	mustHave(t, h.Run("explain", hostileLock).OK(), `/tables/users, with the secret "api"`, "shared (a copy)", "the client for elicitation, roots, sampling")
+	mustHave(t, h.Run("explain", hostileLock).OK(), `/tables/users, with the secret "api"`, "shared (a read-only copy)", "the client for elicitation, roots, sampling")
 	session = h.Connect(client, "wrap", hostileLock)
 	mustHave(t, fetch(session, "/tables/users"), "3 rows for Bearer ****")
 	mustHave(t, fetch(session, "/tables/admins"), "Cordon refused GET")
