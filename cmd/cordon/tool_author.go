@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/inert"
 	"github.com/cordon/cordon/internal/kit"
 	"github.com/cordon/cordon/runtime"
@@ -81,7 +83,7 @@ func buildTool(c *cli.Context, h *host) error {
 func testTool(c *cli.Context, h *host) error {
 	path, err := onlyOperand(c)
 	tier, tierErr := chosenTier(c)
-	if err = cmp.Or(err, tierErr); err != nil {
+	if err = cmp.Or(err, tierErr, checkTarget("the profile", c.Path("profile"))); err != nil {
 		return err
 	}
 	tool, err := h.builder(c).Open(c.Context, path)
@@ -157,15 +159,13 @@ func (h *host) profile(c *cli.Context, tool *kit.Tool, one kit.Case, path string
 	if _, err := h.dispatcher.Explain(c.Context, call); err != nil {
 		return fmt.Errorf("a profile needs the wasm tier: %w", err)
 	}
-	file, err := os.Create(path)
-	if err != nil {
+	var profile bytes.Buffer
+	if _, err = h.wasm.Profile(c.Context, call, &profile); errors.As(err, new(*runtime.Error)) {
+		note("the profile is of a call that failed: %v", err)
+	} else if err != nil {
 		return err
 	}
-	if _, err = h.wasm.Profile(c.Context, call, file); errors.As(err, new(*runtime.Error)) {
-		note("the profile is of a call that failed: %v", err)
-		err = nil
-	}
-	if err = errors.Join(err, file.Close()); err == nil {
+	if err = atomicfile.Write(path, profile.Bytes(), 0o644); err == nil {
 		note("profiled %s: see `go tool pprof -top %s`", one.Name, path)
 	}
 	return err

@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -25,7 +26,7 @@ func installCommands() []*cli.Command {
 		{
 			Name: "add", Usage: "install a tool from a module, a manifest, its folder or an OCI reference", ArgsUsage: "[SOURCE]",
 			Action: withHost(addTool), Flags: []cli.Flag{
-				&cli.BoolFlag{Name: "grant", Usage: "give the tool the grants that it asks for or that are configured for its name, and limits above yours"},
+				&cli.BoolFlag{Name: "grant", Usage: "give the tool what it asks for (grants, packages, limits above yours), and the grants configured for its name"},
 				&cli.StringFlag{Name: "digest", Usage: "refuse a module that is not `sha256:HEX`"},
 			},
 		},
@@ -41,9 +42,11 @@ func addTool(c *cli.Context, h *host) error {
 		return err
 	}
 	var tool *kit.Tool
+	builder := h.builder(c)
+	builder.Guarded = true
 	if _, missing := os.Lstat(source); missing != nil && filepath.Ext(source) != ".wasm" && filepath.Ext(source) != ".toml" {
 		tool, err = kit.Pull(c.Context, strings.TrimPrefix(source, "oci://"))
-	} else if tool, err = h.builder(c).Open(c.Context, source); err == nil {
+	} else if tool, err = builder.Open(c.Context, source); err == nil {
 		tool.InstalledFrom, err = filepath.Abs(source)
 	}
 	if err != nil {
@@ -60,12 +63,16 @@ func addTool(c *cli.Context, h *host) error {
 	}
 	asked, configured := *tool.Manifest, h.config.Tools[tool.Name].Grants
 	if !c.Bool("grant") {
+		tool.Restrict(h.dispatcher.Limits())
+		withheld := describeWithheld(&asked, tool.Manifest)
 		// A module picks its own name, and the operator's grants go by name.
 		if len(configured) > 0 {
-			return runtime.Errorf(runtime.ErrDenied, "%s calls itself %s, so it would get the grants under tools.%[2]s in %s: %q. It also asks for %q. "+
-				"Nothing was installed: to allow all of that, add it again with %s", source, tool.Name, h.config.Path(), configured, asked.Grants, consent(tool))
+			withheld = append(withheld, fmt.Sprintf("the grants that its name has under tools.%s in %s: %q", tool.Name, h.config.Path(), configured))
 		}
-		tool.Restrict(h.dispatcher.Limits())
+		if len(configured) > 0 || len(tool.Command) == 0 && tool.Binary == nil {
+			return runtime.Errorf(runtime.ErrDenied, "%s calls itself %s, and asks for %s. Nothing was installed: to allow all of that, add it again with %s",
+				source, tool.Name, strings.Join(withheld, "; "), consent(tool))
+		}
 	}
 	if err := store.Add(c.Context, tool); err != nil {
 		return err
@@ -102,6 +109,16 @@ func printInstalled(tool *kit.Tool, asked *manifest.Manifest, configured []broke
 	if len(tool.Command) > 0 {
 		row("command", fmt.Sprintf("%q in %s, which `cordon setup` prepares", tool.Command, tool.ImageName()))
 	}
+	for _, name := range slices.Sorted(maps.Keys(tool.Env)) {
+		row("variable", name+"="+tool.Env[name])
+	}
+	if tool.RunsCode() {
+		row("runs in", "microvm only: "+tool.WhyCode(kit.Store(installedTools()).Path(tool.Name)))
+	} else {
+		for _, name := range tool.CommandText() {
+			row("allows", describeData(name, tool.Arguments[name]))
+		}
+	}
 	row("claims", strings.TrimSpace(strings.Join(tool.Claims.Extensions, " ")+" "+strings.Join(tool.Claims.Magic, " ")))
 	row("limits", describeLimits(tool.Limits))
 	for _, grant := range slices.Concat(tool.Grants, configured) {
@@ -110,16 +127,35 @@ func printInstalled(tool *kit.Tool, asked *manifest.Manifest, configured []broke
 	if len(tool.Grants)+len(configured) == 0 {
 		row("network", "none")
 	}
-	withheld := asked.Grants[len(tool.Grants):]
-	for _, grant := range withheld {
-		row("asks for", grant.String())
+	withheld := describeWithheld(asked, tool.Manifest)
+	for _, one := range withheld {
+		row("asks for", one)
 	}
-	if asked.Limits != tool.Limits {
-		row("asks for", describeLimits(asked.Limits))
-	}
-	if len(withheld) > 0 || asked.Limits != tool.Limits {
+	if len(withheld) > 0 {
 		note("to allow what it asks for, add it again with %s", consent(tool))
 	}
+}
+
+// describeWithheld lists what a manifest asked for and was not given.
+func describeWithheld(asked, given *manifest.Manifest) (withheld []string) {
+	for _, grant := range asked.Grants[len(given.Grants):] {
+		withheld = append(withheld, grant.String())
+	}
+	if len(asked.Packages) > len(given.Packages) {
+		withheld = append(withheld, fmt.Sprintf("the Debian packages %q, which `cordon setup` would install, to run %q", asked.Packages, asked.Command))
+	}
+	if asked.Limits != given.Limits {
+		withheld = append(withheld, describeLimits(asked.Limits))
+	}
+	return withheld
+}
+
+func describeData(name string, argument manifest.Argument) string {
+	text := "any text"
+	if !argument.Data {
+		text = "text that matches " + argument.Pattern
+	}
+	return fmt.Sprintf("%s in the argument %s to reach the command outside a microVM", text, name)
 }
 
 // describeLimits lists the limits that are set.

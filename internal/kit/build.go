@@ -11,6 +11,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +32,8 @@ type Builder struct {
 	Log io.Writer
 	// Quick leaves out wasm-opt.
 	Quick bool
+	// Guarded builds only what is safe to build from a stranger's folder.
+	Guarded bool
 }
 
 // Build compiles a folder into the module that its manifest names, and returns that file's path.
@@ -46,7 +50,12 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 		if filepath.Ext(m.Module) != ".wasm" {
 			return source.Errorf("module", "name the .wasm file to build, such as %q", m.Name+".wasm")
 		}
-		if tool.Binary, err = b.compile(ctx, dir); err != nil {
+		if b.Guarded && !filepath.IsLocal(m.Module) {
+			return askForBuild(dir, refusal("the build would replace %s, which is outside it", m.Module))
+		}
+		if tool.Binary, err = b.compile(ctx, dir); err != nil && b.Guarded {
+			return askForBuild(dir, err)
+		} else if err != nil {
 			return err
 		}
 		return b.describe(ctx, source, m, tool.Binary)
@@ -63,7 +72,8 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 
 // writeBuild writes a module, and dates it so that lastBuild sees every change that it lacks.
 func writeBuild(dir, module string, binary []byte, began time.Time) error {
-	edited := changedSince(dir, began)
+	// Cargo writes its lock file and its output beside the source.
+	edited := changedSince(dir, began, ".", "Cargo.lock")
 	if err := atomicfile.Write(module, binary, 0o644); err != nil {
 		return err
 	}
@@ -116,7 +126,7 @@ func lastBuild(dir string) (module string, current bool) {
 }
 
 // changedSince looks at folders too, since only they show that a file was removed or renamed.
-func changedSince(dir string, then time.Time) bool {
+func changedSince(dir string, then time.Time, except ...string) bool {
 	return fs.WalkDir(os.DirFS(dir), ".", func(path string, entry fs.DirEntry, err error) error {
 		if err != nil {
 			return err
@@ -125,7 +135,7 @@ func changedSince(dir string, then time.Time) bool {
 			return fs.SkipDir
 		}
 		info, err := entry.Info()
-		if err == nil && info.ModTime().After(then) {
+		if err == nil && info.ModTime().After(then) && !slices.Contains(except, path) {
 			return errors.New("changed")
 		}
 		return err
@@ -143,7 +153,16 @@ func (b Builder) compile(ctx context.Context, dir string) ([]byte, error) {
 		return nil, err
 	}
 	defer os.RemoveAll(scratch)
-	job := compilation{ctx, dir, b.Log}
+	if dir, err = filepath.Abs(dir); err == nil {
+		dir, err = filepath.EvalSymlinks(dir)
+	}
+	job := compilation{ctx: ctx, dir: dir, workDir: dir, log: b.Log}
+	if err == nil && b.Guarded {
+		err = job.guard(language, scratch)
+	}
+	if err != nil {
+		return nil, err
+	}
 	path, err := language.compile(job, filepath.Join(scratch, "module.wasm"))
 	if err != nil {
 		return nil, err
@@ -183,8 +202,9 @@ func (b Builder) describe(ctx context.Context, source tomlfile.File, m *manifest
 	if !bytes.Contains(binary, []byte(typed.DescribeArgument)) {
 		return nil
 	}
-	if len(m.Arguments) > 0 || m.OutputSchema != "" {
-		return source.Errorf("arguments", "this tool's arguments and output_schema come from its Go types: remove them here")
+	fromTypes := source.Errorf("arguments", "this tool's arguments and output_schema come from its Go types: here, only set `data` on an argument that they have")
+	if m.OutputSchema != "" {
+		return fromTypes
 	}
 	result, err := b.Sandbox.Run(ctx, &runtime.Call{
 		Tool: m.Name, Module: wasm.NewModule(m.Name, binary), Limits: runtime.DefaultLimits(),
@@ -199,6 +219,14 @@ func (b Builder) describe(ctx context.Context, source tomlfile.File, m *manifest
 	}
 	if result.Reply == nil || json.Unmarshal(result.Reply.Value, &described) != nil {
 		return fmt.Errorf("%s did not describe its types: call typed.Handle from init", m.Name)
+	}
+	for name, written := range m.Arguments {
+		argument, known := described.Arguments[name]
+		if !known || !reflect.DeepEqual(written, manifest.Argument{Data: written.Data}) {
+			return fromTypes
+		}
+		argument.Data = written.Data
+		described.Arguments[name] = argument
 	}
 	m.Arguments, m.OutputSchema = described.Arguments, described.OutputSchema
 	return nil

@@ -22,9 +22,11 @@ type language struct {
 	marker string
 	// compile returns the module's path, which is out unless the compiler has a place of its own.
 	compile func(job compilation, out string) (string, error)
+	// guard prepares a guarded build. Cargo has none: a folder has too many ways to make it run a program.
+	guard func(job *compilation, scratch string) error
 }
 
-var languages = map[string]language{"go": {"go.mod", compileGo}, "rust": {"Cargo.toml", compileRust}, "c": {"*.c", compileC}}
+var languages = map[string]language{"go": {"go.mod", compileGo, guardGo}, "rust": {"Cargo.toml", compileRust, nil}, "c": {"*.c", compileC, guardC}}
 
 // languageOf tries C last, since the others' folders may hold some.
 func languageOf(dir string) (language, bool) {
@@ -39,8 +41,11 @@ func languageOf(dir string) (language, bool) {
 // compilation is where a compiler runs, and where its messages go.
 type compilation struct {
 	ctx context.Context
-	dir string
-	log io.Writer
+	// dir is the real path of the source, and workDir the compiler's working folder.
+	dir, workDir string
+	log          io.Writer
+	// env and flags are what a guard adds to each program's variables, and to clang's options.
+	env, flags []string
 }
 
 // run returns a program's standard output.
@@ -49,8 +54,8 @@ func (c compilation) run(env []string, program string, args ...string) ([]byte, 
 		return nil, runtime.Errorf(runtime.ErrUnsupported, "building this tool needs %s: install it", program)
 	}
 	command := exec.CommandContext(c.ctx, program, args...)
-	command.Dir, command.Stderr = c.dir, c.log
-	command.Env = append(command.Environ(), env...)
+	command.Dir, command.Stderr = c.workDir, c.log
+	command.Env = slices.Concat(command.Environ(), c.env, env)
 	out, err := command.Output()
 	if err != nil {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s failed (%w): its messages are above", filepath.Base(program), err)
@@ -59,9 +64,23 @@ func (c compilation) run(env []string, program string, args ...string) ([]byte, 
 }
 
 func compileGo(job compilation, out string) (string, error) {
-	_, err := job.run([]string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off"},
-		"go", "build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-o", out, ".")
+	_, err := job.runGo("build", "-buildmode=c-shared", "-trimpath", "-o", out)
 	return out, err
+}
+
+// runGo runs a command of Go on the folder's package. Go starts neither git nor a C compiler for it.
+func (c compilation) runGo(verb string, args ...string) ([]byte, error) {
+	return c.run([]string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off"},
+		"go", slices.Concat([]string{"-C", c.dir, verb, "-buildvcs=false"}, args, []string{"."})...)
+}
+
+const cTarget = "--target=wasm32-wasi"
+
+func clang() string {
+	if sdk := os.Getenv("WASI_SDK_PATH"); sdk != "" {
+		return filepath.Join(sdk, "bin", "clang")
+	}
+	return "clang"
 }
 
 func compileC(job compilation, out string) (string, error) {
@@ -69,22 +88,18 @@ func compileC(job compilation, out string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	const target = "--target=wasm32-wasi"
-	clang := "clang"
-	if sdk := os.Getenv("WASI_SDK_PATH"); sdk != "" {
-		clang = filepath.Join(sdk, "bin", clang)
-	}
 	// With the stack first, an overflow traps and does not write over the data. Linking is a step of
 	// its own, with no -O, or clang would have wasm-opt strip the names that a stack trace needs.
-	link := []string{target, "-mexec-model=reactor", "-Wl,--stack-first,-z,stack-size=1048576", "-o", out}
+	link := []string{cTarget, "-mexec-model=reactor", "-Wl,--stack-first,-z,stack-size=1048576", "-o", out}
 	for _, source := range sources {
 		object := out + "." + source + ".o"
-		if _, err = job.run(nil, clang, target, "-mbulk-memory", "-O2", "-Wall", "-c", "-o", object, "./"+source); err != nil {
+		args := []string{cTarget, "-mbulk-memory", "-O2", "-Wall", "-ffile-prefix-map=" + job.dir + "=.", "-c", "-o", object, filepath.Join(job.dir, source)}
+		if _, err = job.run(nil, clang(), slices.Concat(job.flags, args)...); err != nil {
 			return "", fmt.Errorf("%w. %s", err, cNeeds)
 		}
 		link = append(link, object)
 	}
-	if _, err = job.run(nil, clang, link...); err != nil {
+	if _, err = job.run(nil, clang(), link...); err != nil {
 		return "", fmt.Errorf("%w. %s", err, cNeeds)
 	}
 	return out, nil

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/roots"
 	"github.com/cordon/cordon/wasm"
@@ -103,7 +104,7 @@ func (c Case) Check(ctx context.Context, tool *Tool, dispatcher *runtime.Dispatc
 	}
 	got, path := transcript(result, err), filepath.Join(c.dir, c.Name+".golden")
 	if update {
-		return outcome, os.WriteFile(path, got, 0o666)
+		return outcome, atomicfile.Write(path, got, 0o644)
 	}
 	want, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -143,6 +144,12 @@ func transcript(result *runtime.Result, err error) []byte {
 	}
 	for _, warning := range result.Warnings {
 		section("warning", warning)
+	}
+	if result.Truncated {
+		section("error", fmt.Sprintf("%s: output beyond limits.output is lost", runtime.ErrLimitExceeded))
+	}
+	if result.Lost != "" {
+		section("error", fmt.Sprintf("%s: %s", runtime.ErrLimitExceeded, result.Lost))
 	}
 	return out
 }

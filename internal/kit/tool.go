@@ -86,10 +86,14 @@ func (t *Tool) Pack() ([]byte, error) {
 	return wasm.WithSection(t.Binary, wasm.ManifestSection, text)
 }
 
-// Restrict takes away the tool's grants, and each of its limits that is above the operator's.
+// Restrict takes away what needs the operator's word: the tool's grants, a command that needs packages,
+// and each of its limits that is above the operator's.
 func (t *Tool) Restrict(operator runtime.Limits) {
 	l := &t.Limits
 	t.Grants = nil
+	if len(t.Packages) > 0 {
+		t.Packages, t.Command, t.Env, t.EscalateOnMemory = nil, nil, nil, false
+	}
 	unsetAbove(&l.Timeout.Duration, operator.Timeout)
 	unsetAbove(&l.Memory, operator.Memory)
 	unsetAbove(&l.Input, operator.Input)
