@@ -70,7 +70,7 @@ func (arguments Arguments) checkTemplate(parts template, argv bool) error {
 }
 
 // free reports whether the caller, and not the manifest's author, writes the argument's text.
-func (a Argument) free() bool { return a.Enum == nil && a.Type != Boolean }
+func (a Argument) free() bool { return a.text() || len(a.Enum) == 0 && a.Type != Boolean }
 
 // argv fills in each template. An item with an absent argument is dropped, and one with a list is
 // repeated. No value is ever split, or joined to another item.
