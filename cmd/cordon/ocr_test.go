@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/zlib"
 	"fmt"
 	"image"
@@ -60,7 +61,7 @@ func TestOnlyTheScannedPagesEscalate(t *testing.T) {
 	path := u.Write("ours/mixed.pdf", pdfWithScans(t, "Typed before the scan.", "", "Typed after it."))
 	reply := ranIn(t, runtime.GVisor, u.Run("parse", path, "--json").Reply())
 	before, after, found := strings.Cut(*reply.Text, scanned)
-	if !found || !strings.Contains(before, "Typed before") || !strings.Contains(after, "Typed after") {
+	if !found || !strings.Contains(before, "Typed before") || !strings.Contains(after, "Typed after") || reply.Document.UnreadPages != 0 {
 		t.Errorf("the text is:\n%s", *reply.Text)
 	}
 	if s := reply.Sandbox; s.EscalatedFrom != runtime.Wasm || s.Backend != "runsc" || !strings.HasPrefix(s.Reason, "page 2 is a scan and needs OCR") {
@@ -73,6 +74,17 @@ func TestOnlyTheScannedPagesEscalate(t *testing.T) {
 	failedWith(t, runtime.ErrInvalidInput, "OCR cannot read", u.Run("parse", "--json", u.Write("cut.png", readFile(t, "testdata", "scan.png")[:100])).Reply())
 }
 
+func TestAPageThatOCRFailsOnIsMarked(t *testing.T) {
+	for settings, cause := range map[string]string{"documents.ocr_languages = ['none']": "OCR cannot read", "documents.timeout = '1ms'": "documents.timeout"} {
+		u := withTiers(t, settings, runtime.GVisor)
+		reply := u.Run("parse", "--json", u.Write("mixed.pdf", pdfWithScans(t, "Typed.", ""))).Reply()
+		if reply.Error != nil || reply.Document.UnreadPages != 1 {
+			t.Fatalf("%s: %+v", settings, reply)
+		}
+		expectParts(t, *reply.Text, "Typed.", "<!-- page 2 -->\n\n[Not read: page 2: OCR failed: ", cause)
+	}
+}
+
 func TestAPictureIsReadInTheTierThatTheHostHas(t *testing.T) {
 	for tier, settings := range map[runtime.Tier]string{runtime.GVisor: "", runtime.MicroVM: "containers.runsc = '/nonexistent'"} {
 		u := withTiers(t, settings, tier)
@@ -83,10 +95,16 @@ func TestAPictureIsReadInTheTierThatTheHostHas(t *testing.T) {
 	}
 }
 
-func TestScannedPagesWithoutATierAreNamed(t *testing.T) {
+func TestScannedPagesWithoutATierAreMarked(t *testing.T) {
 	u := wasmOnly(t)
 	reply := ranIn(t, runtime.Wasm, u.Run("parse", "--json", u.Write("mixed.pdf", pdfWithScans(t, "Typed.", "", "", "Typed too.", ""))).Reply())
-	expectParts(t, *reply.Text, "Typed.", "Typed too.")
+	var want string
+	for i, text := range []string{"Typed.", "", "", "Typed too.", ""} {
+		want += fmt.Sprintf("<!-- page %d -->\n\n%s\n\n", i+1, cmp.Or(text, fmt.Sprintf("[Not read: page %d: it is a scan, and OCR is not available]", i+1)))
+	}
+	if *reply.Text+"\n" != want || reply.Document.UnreadPages != 3 {
+		t.Errorf("%d pages are unread in:\n%s", reply.Document.UnreadPages, *reply.Text)
+	}
 	expectParts(t, strings.Join(reply.Warnings, "\n"), "pages 2-3, page 5 are scans", "For gvisor: ")
 	failedWith(t, runtime.ErrTierUnavailable, "pages 1-2", u.Run("parse", "--json", u.Write("scans.pdf", pdfWithScans(t, "", ""))).Reply())
 }

@@ -141,11 +141,12 @@ func (c *Call) MarkSection(kind string, number int, title string) {
 }
 
 // Attach has the host convert an embedded document, in a sandbox of its own, and place the Markdown
-// at the current end of the text. One that cannot be converted becomes a warning.
+// at the current end of the text. One that cannot be converted leaves a mark there, and a warning.
 func (c *Call) Attach(name string, data []byte) { c.emitPart(wire.Attachment, name, data) }
 
 // Scan has the host read a picture with OCR, on a higher tier, and place its text at the current end
-// of the text. The label, such as "page 2", names it in the result's reason or warning.
+// of the text. The label, such as "page 2", names it in the result's reason, and in the mark that
+// stands there if it cannot be read. One that starts with "page " then counts as an unread page.
 func (c *Call) Scan(label string, picture []byte) { c.emitPart(wire.Scan, label, picture) }
 
 func (c *Call) emitPart(kind wire.Kind, name string, data []byte) {

@@ -52,6 +52,9 @@ const (
 	PropertySlides = "slides"
 )
 
+// PropertyUnreadPages counts the selected pages that have an [UnreadMark] in place of their text.
+const PropertyUnreadPages = "unread_pages"
+
 // The kinds of a Section frame. A heading's number is its level; the others count from 1.
 const (
 	SectionHeading = "heading"

@@ -9,15 +9,18 @@ import (
 	"github.com/cordon/cordon/runtime/internal/paging"
 )
 
-// Document describes a parsed file. The counts are of the whole file, whatever was selected.
+// Document describes a parsed file. Pages, Sheets and Slides are of the whole file, whatever was selected.
 type Document struct {
-	Format  string    `json:"format,omitempty"`
-	Title   string    `json:"title,omitempty"`
-	Author  string    `json:"author,omitempty"`
-	Pages   int       `json:"pages,omitempty"`
-	Sheets  int       `json:"sheets,omitempty"`
-	Slides  int       `json:"slides,omitempty"`
-	Outline []Section `json:"outline,omitempty"`
+	Format string `json:"format,omitempty"`
+	Title  string `json:"title,omitempty"`
+	Author string `json:"author,omitempty"`
+	Pages  int    `json:"pages,omitempty"`
+	Sheets int    `json:"sheets,omitempty"`
+	Slides int    `json:"slides,omitempty"`
+	// UnreadPages counts the selected pages, in attachments and members too, that were not read.
+	// The text has a mark in the place of each.
+	UnreadPages int       `json:"unread_pages,omitempty"`
+	Outline     []Section `json:"outline,omitempty"`
 }
 
 // Section is one entry of an outline.
@@ -43,6 +46,7 @@ func documentReply(converted *convert.Document) *Reply {
 	document := &Document{
 		Format: properties[wire.PropertyFormat], Title: properties[wire.PropertyTitle], Author: properties[wire.PropertyAuthor],
 		Pages: count(wire.PropertyPages), Sheets: count(wire.PropertySheets), Slides: count(wire.PropertySlides),
+		UnreadPages: converted.UnreadPages,
 	}
 	page := 0
 	for _, mark := range converted.Sections {

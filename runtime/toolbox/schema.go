@@ -44,6 +44,7 @@ func documentFields() fields {
 	return fields{"document": object("On the first page only.", fields{
 		"format": field("string", ""), "title": field("string", ""), "author": field("string", ""),
 		"pages": field("integer", ""), "sheets": field("integer", ""), "slides": field("integer", ""),
+		"unread_pages": field("integer", "Pages that were not read. The text marks each with [Not read: …]."),
 		"outline": array("", object("", fields{
 			"kind": field("string", "heading, sheet, slide or chapter."), "title": field("string", ""),
 			"level": field("integer", ""), "number": field("integer", "For select."), "page": field("integer", "For select."),

@@ -11,7 +11,7 @@ import (
 // headerReach is how far into a file readers look for the header.
 const headerReach = 1024
 
-func open(call *sdk.Call, document *sdk.Document) (*pdfium.Document, error) {
+func open(document *sdk.Document) (*pdfium.Document, error) {
 	size := document.Size()
 	if size == 0 {
 		return nil, sdk.InvalidInput("the file is empty; check that it was saved or downloaded in full")
@@ -21,13 +21,9 @@ func open(call *sdk.Call, document *sdk.Document) (*pdfium.Document, error) {
 	if start < 0 || start > headerReach {
 		return nil, sdk.Unrecognized("the file is not a PDF: it has no %%PDF header")
 	}
-	complete := bytes.Contains(window(document, size-4*headerReach, size), []byte("%%EOF"))
 	file, err := pdfium.Open("file/"+string(sdk.DocumentKey), size, document.Password)
 	switch {
 	case err == nil && file.Pages() > 0:
-		if !complete && file.Repaired() {
-			call.Warn("the PDF is cut short, so some of its content may be missing")
-		}
 		return file, nil
 	case errors.Is(err, pdfium.ErrPassword) && document.Password == "":
 		return nil, sdk.InvalidInput("the PDF is password-protected; give its password in the password argument")
@@ -39,12 +35,16 @@ func open(call *sdk.Call, document *sdk.Document) (*pdfium.Document, error) {
 		return nil, sdk.LimitExceeded("the PDF's %d bytes do not fit in the sandbox's memory; raise limits.memory", size)
 	case !startsAsPDF(head, start):
 		return nil, sdk.Unrecognized("the file mentions %%PDF, but is not a PDF")
-	case !complete:
+	case !isComplete(document):
 		return nil, sdk.InvalidInput("the PDF is truncated: it ends after %d bytes without its %%%%EOF marker; get a complete copy", size)
 	case err == nil:
 		return nil, sdk.InvalidInput("the PDF has no pages; export it again")
 	}
 	return nil, sdk.InvalidInput("the PDF is damaged: its pages cannot be found; get another copy, or export it again")
+}
+
+func isComplete(document *sdk.Document) bool {
+	return bytes.Contains(window(document, document.Size()-4*headerReach, document.Size()), []byte("%%EOF"))
 }
 
 func window(document *sdk.Document, from, to int64) []byte {

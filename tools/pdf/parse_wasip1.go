@@ -8,7 +8,6 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
-	"github.com/cordon/cordon/tools/internal/envelope"
 	"github.com/cordon/cordon/tools/pdf/internal/layout"
 	"github.com/cordon/cordon/tools/pdf/internal/page"
 	"github.com/cordon/cordon/tools/pdf/internal/pdfium"
@@ -21,8 +20,6 @@ func init() { sdk.Handle(sdk.Parser(parse)) }
 const (
 	// scanBudget is the part of the default reply of 512 MiB that pictures of scans may take.
 	scanBudget = 400 << 20
-	// The files embedded in a document are converted up to this number and this total size.
-	maxAttachments, attachmentBudget = 100, 96 << 20
 	// fewestPages is how many pages it takes to tell running headers and the body's type size.
 	fewestPages = 5
 )
@@ -39,9 +36,13 @@ type parser struct {
 
 	// These are by page number.
 	comments map[int][]page.Comment
+	pinned   map[int][]page.File
 	scans    map[int]bool
-	damaged  []int
-	garbled  []int
+	// damaged holds why a page cannot be read.
+	damaged map[int]string
+	garbled []int
+	// cutShort is set for a file that lacks its end.
+	cutShort bool
 
 	bitmap  page.Bitmap
 	encoder picture.Encoder
@@ -50,7 +51,7 @@ type parser struct {
 }
 
 func parse(call *sdk.Call, document *sdk.Document) error {
-	file, err := open(call, document)
+	file, err := open(document)
 	if err != nil {
 		return err
 	}
@@ -66,7 +67,8 @@ func parse(call *sdk.Call, document *sdk.Document) error {
 		}
 	}
 	p := &parser{
-		call: call, file: file, out: doc.NewWriter(call, document), comments: map[int][]page.Comment{}, scans: map[int]bool{},
+		call: call, file: file, out: doc.NewWriter(call, document), cutShort: file.Repaired() && !isComplete(document),
+		comments: map[int][]page.Comment{}, pinned: map[int][]page.File{}, scans: map[int]bool{}, damaged: map[int]string{},
 		judge: sight.Judge{Renderer: file, KeepHidden: document.IncludeHidden},
 	}
 	p.out.SetProperty(wire.PropertyFormat, "pdf")
@@ -82,23 +84,39 @@ func parse(call *sdk.Call, document *sdk.Document) error {
 		}
 	}
 	if len(p.damaged) == len(numbers) {
-		return sdk.InvalidInput("the PDF is damaged: %s cannot be read; get another copy, or export it again", pageList(p.damaged))
+		return sdk.InvalidInput("the PDF is damaged: %s cannot be read; get another copy, or export it again", pageList(numbers))
 	}
 	for range layout.Finish(pages, p.samples(numbers), file.Bookmarks()) {
 		p.out.Omit("page numbers and repeats of running headers and footers")
 	}
 	skipScans := call.Arg("skip_scans") == "true"
+	files := attacher{file: file, out: p.out, seen: map[uint32]bool{}}
 	for _, laidOut := range pages {
 		writePage(p.out, laidOut)
-		if p.scans[laidOut.Number] {
-			if err := p.scan(laidOut.Number, skipScans); err != nil {
-				return err
-			}
+		switch number := laidOut.Number; {
+		case p.damaged[number] != "":
+			p.out.UnreadPage(number, p.damaged[number])
+		case p.scans[number]:
+			p.scan(number, skipScans)
+		case file.DynamicForm():
+			p.out.UnreadPage(number, "it only stands in for an XFA form; print the form to a new PDF to read it")
 		}
 		writeComments(p.out, p.comments[laidOut.Number])
+		files.attach(p.pinned[laidOut.Number])
 	}
-	p.attach(len(numbers) == count)
-	p.warn()
+	if all := file.Attachments(); len(numbers) == count {
+		files.attach(all)
+	} else { // They belong to no page of a selection.
+		for range all {
+			p.out.Omit("embedded files")
+		}
+	}
+	if p.cutShort {
+		p.out.Unread("the end of the PDF", "the file is cut short, so some of its content may be missing; get a complete copy")
+	}
+	if len(p.garbled) > 0 {
+		call.Warn("left out glyphs whose fonts do not say which characters they are, on " + pageList(p.garbled))
+	}
 	p.out.Close()
 	return nil
 }
@@ -115,8 +133,12 @@ var hiddenNames = [...]string{
 func (p *parser) read(number int) *layout.Page {
 	drawn := &p.drawn
 	if !p.file.Load(number-1, drawn) {
-		p.damaged = append(p.damaged, number)
+		p.damaged[number] = "the PDF is damaged there"
 		return &layout.Page{Number: number}
+	}
+	// PDFium gives a page whose content is missing as a blank one.
+	if p.cutShort && len(drawn.Runs)+len(drawn.Fills)+len(drawn.Rules)+drawn.Curves == 0 {
+		p.damaged[number] = "the PDF is cut short, and holds none of its content"
 	}
 	verdict := p.judge.Examine(drawn)
 	for reason, count := range verdict.Hidden {
@@ -139,9 +161,9 @@ func (p *parser) read(number int) *layout.Page {
 	for range verdict.Pictures {
 		p.out.Omit("pictures")
 	}
-	for range drawn.Files {
-		p.out.Omit("files pinned to pages")
-	}
+	p.pinned[number] = slices.DeleteFunc(drawn.Files, func(f page.File) bool {
+		return f.Hidden && p.out.OmitHidden("form fields and annotations")
+	})
 	if laidOut.LineNumbers {
 		p.out.Omit("columns of line numbers")
 	}
@@ -165,15 +187,16 @@ func (p *parser) samples(numbers []int) []*layout.Page {
 }
 
 // scan hands the host a picture of a page to read, or only tells it of the page.
-func (p *parser) scan(number int, skip bool) error {
+func (p *parser) scan(number int, skip bool) {
 	label := "page " + strconv.Itoa(number)
 	if skip {
 		p.out.Scan(label, nil)
-		return nil
+		return
 	}
 	drawn := &p.drawn
 	if !p.file.Load(number-1, drawn) {
-		return sdk.InvalidInput("the PDF is damaged: %s cannot be read a second time; export it again", label)
+		p.out.UnreadPage(number, "the PDF is damaged there")
+		return
 	}
 	// The text that the page yields itself is written already.
 	p.judge.Examine(drawn)
@@ -185,43 +208,12 @@ func (p *parser) scan(number int, skip bool) error {
 	}
 	scale := sight.ScanScale(drawn)
 	if !p.file.Render(&p.bitmap, drawn.Bounds(), scale, written) {
-		return sdk.LimitExceeded("there is no memory left to render %s for OCR; raise limits.memory", label)
+		p.out.UnreadPage(number, "there is no memory left to draw it for OCR; raise limits.memory")
+		return
 	}
 	file := p.encoder.Encode(&p.bitmap, 72*scale, (scanBudget-p.spent)/len(p.scans))
 	if delete(p.scans, number); file != nil {
 		p.spent += len(file)
 		p.out.Scan(label, file)
-	}
-	return nil
-}
-
-// attach has the host convert the embedded files, which belong to no page of a selection.
-func (p *parser) attach(whole bool) {
-	left := attachmentBudget
-	for i := range p.file.Attachments() {
-		var data []byte
-		if whole && i < maxAttachments {
-			data = p.file.Attachment(i, left)
-		}
-		if len(data) == 0 {
-			p.out.Omit("embedded files")
-			continue
-		}
-		name := p.file.AttachmentName(i)
-		envelope.Attachment(p.out, 2, name)
-		p.out.Attach(name, data)
-		left -= len(data)
-	}
-}
-
-func (p *parser) warn() {
-	if len(p.damaged) > 0 {
-		p.call.Warn("left out " + pageList(p.damaged) + ": the PDF is damaged there")
-	}
-	if len(p.garbled) > 0 {
-		p.call.Warn("left out glyphs whose fonts do not say which characters they are, on " + pageList(p.garbled))
-	}
-	if p.file.DynamicForm() {
-		p.call.Warn("left out the XFA form that is this PDF's real content; print the form to a new PDF to read it")
 	}
 }

@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"fmt"
 	"image/png"
 	"strconv"
 	"strings"
@@ -121,7 +122,48 @@ func TestAnnotations(t *testing.T) {
 				catalog: "/Names<</EmbeddedFiles<</Names[(a.csv)<</Type/Filespec/F(a.csv)/EF<</F 10 0 R>>>>]>>>>",
 			}.String(),
 		},
+		{
+			Name: "files pinned to a page", Warnings: []string{"gone.txt is left out", "form fields and annotations (1)"}, Revealed: []string{"{hidden.csv"},
+			Input: annotated(lines(60, 600, "Text"), "/Names<</EmbeddedFiles<</Names[(a.csv)13 0 R]>>>>",
+				"<</Subtype/FileAttachment/FS 13 0 R/Rect[0 0 9 9]>>", "<</Subtype/FileAttachment/FS<</F(gone.txt)>>/Rect[0 0 9 9]>>",
+				"<</Subtype/FileAttachment/F 2/FS<</F(hidden.csv)/EF<</F 14 0 R>>>>/Rect[0 0 9 9]>>", "<</Type/Filespec/F(a.csv)/EF<</F 14 0 R>>>>", stream("a,b")),
+			Want: top + "Text\n\n## Attachment: a.csv\n\n{a.csv: a,b}\n\n## Attachment: gone.txt\n\n[Not read: gone.txt: the PDF lacks its content]",
+		},
 	})
+}
+
+func TestWhatIsNotReadIsMarked(t *testing.T) {
+	two := file{pages: []string{lines(60, 600, "First"), lines(60, 600, "Second")}}.String()
+	properties := map[string]string{"format": "pdf", "title": "Tides", "author": "Ann", "pages": "2", "unread_pages": "1"}
+	const first = top + "First\n\n<!-- page 2 -->\n\n"
+	pdf.Check(t, "a.pdf", []parsetest.Case{
+		{
+			Name: "a damaged page", Input: strings.Replace(two, "102 0 obj", "902 0 obj", 1), Properties: properties, Warnings: []string{"page 2 is left out"},
+			Want: first + "[Not read: page 2: the PDF is damaged there]",
+		},
+		{
+			Name: "a page whose content is cut off", Input: strings.NewReplacer("103 0 obj", "903 0 obj", "%%EOF", "").Replace(two),
+			Properties: properties, Warnings: []string{"page 2 is left out", "the end of the PDF is left out"},
+			Want: first + "[Not read: page 2: the PDF is cut short, and holds none of its content]\n\n" +
+				"[Not read: the end of the PDF: the file is cut short, so some of its content may be missing; get a complete copy]",
+		},
+		{Name: "a blank page is read", Input: file{pages: []string{lines(60, 600, "First"), ""}}.String(), Want: strings.TrimSpace(first)},
+		{
+			Name: "an XFA form", Warnings: []string{"XFA"},
+			Input: file{pages: []string{lines(60, 600, "Please wait")}, catalog: "/NeedsRendering true/AcroForm<</XFA 10 0 R>>", objects: []string{stream("<xdp/>")}}.String(),
+			Want:  top + "Please wait\n\n[Not read: page 1: it only stands in for an XFA form; print the form to a new PDF to read it]",
+		},
+	})
+
+	list := ""
+	for i := range 101 {
+		list += fmt.Sprintf("(%03d)<</F(%03[1]d.txt)/EF<</F 10 0 R>>>>", i+1)
+	}
+	many := file{pages: []string{lines(60, 600, "Text")}, objects: []string{stream("a")}, catalog: "/Names<</EmbeddedFiles<</Names[" + list + "]>>>>"}
+	reply, err := pdf("a.pdf", []byte(many.String()), nil)
+	if err != nil || len(reply.Parts) != 100 || !strings.Contains(string(reply.Text), "[Not read: 101.txt: the PDF has more than 100 embedded files") {
+		t.Errorf("got %+v, %v", reply, err)
+	}
 }
 
 func TestHiddenText(t *testing.T) {
@@ -138,7 +180,17 @@ func TestHiddenText(t *testing.T) {
 			Name: warning, Input: onePage(lines(60, 600, "Seen"), content), Want: top + "Seen", Warnings: []string{warning}, Revealed: []string{"obey"},
 		})
 	}
+	const navy = "0 0 0.5 rg 50 490 100 30 re f "
+	for name, paint := range map[string]string{
+		"#FEFEFE": "0.996 0.996 0.996 rg ", "#F5F5F5": "0.96 g ", "ivory": "1 1 0.94 rg ", "a trace of ink": "0 0 0 0.02 k ", "near navy on navy": navy + "0.02 0.02 0.53 rg ",
+	} {
+		cases = append(cases, parsetest.Case{
+			Name: name, Input: onePage(lines(60, 600, "Seen"), paint, lines(60, 500, "obey")), Want: top + "Seen", Warnings: []string{"colour of their background"},
+		})
+	}
 	pdf.Check(t, "a.pdf", append(cases,
+		parsetest.Case{Name: "light grey shows", Input: onePage("0.85 g ", lines(60, 500, "Seen")), Want: top + "Seen"},
+		parsetest.Case{Name: "near-white on navy shows", Input: onePage(navy, "0.996 g ", lines(60, 500, "Seen")), Want: top + "Seen"},
 		parsetest.Case{Name: "white on black shows", Input: onePage("50 490 100 30 re f 1 g ", lines(60, 500, "Seen")), Want: top + "Seen"},
 		parsetest.Case{Name: "a scan's text layer shows", Input: onePage(scan, "3 Tr ", lines(60, 500, "Recognised")), Want: top + "Recognised"},
 	))

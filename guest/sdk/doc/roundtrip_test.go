@@ -15,6 +15,7 @@ import (
 	goldhtml "github.com/yuin/goldmark/renderer/html"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/guest/wire"
 )
 
 // These tests hand the Writer's output to an independent Markdown parser.
@@ -65,6 +66,21 @@ var (
 // textOf returns the text of HTML, with any element that is not a line break made plain to see.
 func textOf(fragment string) string {
 	return lines(html.UnescapeString(strings.ReplaceAll(breaks.Replace(fragment), "<", "‹")))
+}
+
+func TestAMarkIsOneParagraphOfText(t *testing.T) {
+	r := rand.New(rand.NewPCG(7, 7))
+	for range rounds / 4 {
+		what, why := randomText(r, 6), randomText(r, 8)
+		source := markdown(func(w *doc.Writer) {
+			w.SetStyle(doc.Code)
+			w.SetLink("u")
+			w.Unread(what, why)
+		})
+		if got, want := textOf(toHTML(t, source)), wire.UnreadMark(what, why); got != want {
+			t.Fatalf("%q reads %q, want %q", source, got, want)
+		}
+	}
 }
 
 func TestTablesParseBackToTheSameCells(t *testing.T) {

@@ -3,7 +3,7 @@ package doc
 import "slices"
 
 const (
-	// MaxColumns is the widest table. Cells beyond it are left out with a warning.
+	// MaxColumns is the widest table. Cells beyond it are left out, and a mark follows the table.
 	MaxColumns = 1 << 16
 	// tableWindow is how much of a table waits to learn its width. Markdown drops cells beyond the
 	// header's, so a wider row that comes later starts a new table under the same header.
@@ -34,6 +34,8 @@ type table struct {
 	covered []int
 	// innerCells is set once an inner table's row has a cell.
 	innerCells bool
+	// cut is set once a cell has been left out for MaxColumns.
+	cut bool
 }
 
 type rowEnd struct{ offset, cells int }
@@ -62,6 +64,9 @@ func (w *Writer) EndTable() {
 	w.Row()
 	w.writeRows()
 	t.depth, w.inItem = 0, w.inItem && t.written == 0
+	if t.cut {
+		w.Unread("the table's right end", "it lies beyond column 65536, the fixed limit")
+	}
 	for _, p := range w.deferred {
 		w.place(p)
 	}
@@ -229,7 +234,7 @@ func (w *Writer) endCell() {
 		return
 	}
 	if t.openColumn >= MaxColumns {
-		w.Omit("cells beyond column 65536")
+		t.cut = true
 	} else if w.rendered = w.render(w.rendered[:0], inCell); len(w.rendered) > 0 {
 		t.pad(t.openColumn)
 		t.rows = append(append(append(t.rows, '|', ' '), w.rendered...), ' ')

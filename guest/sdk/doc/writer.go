@@ -52,6 +52,8 @@ type Writer struct {
 
 	hidden, omitted []tally
 	invisible       int
+	// unread counts the marks of what was not read, and unreadPages those that stand for pages.
+	unread, unreadPages int
 
 	// rendered and cleaned are scratch space.
 	rendered, cleaned []byte
@@ -74,6 +76,9 @@ func (w *Writer) Close() {
 	w.endAll()
 	w.flush()
 	w.warn()
+	if w.unreadPages > 0 {
+		w.call.SetProperty(wire.PropertyUnreadPages, strconv.Itoa(w.unreadPages))
+	}
 }
 
 // SetProperty is [sdk.Call.SetProperty] for a value from the document, which it cleans as text.

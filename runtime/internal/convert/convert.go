@@ -58,11 +58,13 @@ type node struct {
 	pieces []piece
 }
 
-// piece is what goes in the place of a part: an attachment, a scan's text, or a warning.
+// piece is what goes in the place of a part: an attachment, a scan's text, or the mark that says
+// why there is neither.
 type piece struct {
-	child   *node
-	text    []byte
-	warning string
+	child      *node
+	text, mark []byte
+	warning    string
+	unreadPage bool
 }
 
 // Run converts a document.
@@ -164,7 +166,7 @@ func (j *Job) expand(ctx context.Context, parent *node, depth int) (scans []scan
 		}
 		switch part.Kind {
 		case wire.Scan:
-			scans = append(scans, scan{label: name, picture: part.Data, into: &parent.pieces[i]})
+			scans = append(scans, scan{name: part.Name, label: name, picture: part.Data, into: &parent.pieces[i]})
 		case wire.Attachment:
 			if depth == 1 && j.Base.Progress != nil {
 				j.Base.Progress(int64(i), int64(len(parts)), name)
@@ -172,6 +174,7 @@ func (j *Job) expand(ctx context.Context, parent *node, depth int) (scans []scan
 			result, err := j.member(ctx, part, depth)
 			parts[i].Data = nil
 			if err != nil {
+				parent.pieces[i].mark = markLine(wire.UnreadMark(part.Name, err.Error()))
 				parent.pieces[i].warning = fmt.Sprintf("%s is left out: %v", name, err)
 				continue
 			}

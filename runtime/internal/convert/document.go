@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 	"unicode/utf8"
 
@@ -19,7 +20,9 @@ type Document struct {
 	// Properties and Sections are the top file's own. The offsets count bytes of Text.
 	Properties map[string]string
 	Sections   []wire.Mark
-	Report     runtime.Report
+	// UnreadPages counts the pages, in members too, that have a mark in place of their text.
+	UnreadPages int
+	Report      runtime.Report
 }
 
 func assemble(top *node, limit runtime.Size) (*Document, error) {
@@ -28,7 +31,7 @@ func assemble(top *node, limit runtime.Size) (*Document, error) {
 		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the document comes to more than %s: select less, or raise limits.output", limit)
 	}
 	reply := top.result.Reply
-	document := &Document{Properties: reply.Properties, Sections: slices.Clone(reply.Sections)}
+	document := &Document{Properties: reply.Properties, Sections: slices.Clone(reply.Sections), UnreadPages: top.unreadPages()}
 	var text strings.Builder
 	text.Grow(size)
 	top.write(&text, &document.Warnings)
@@ -61,7 +64,21 @@ func (p piece) size() int {
 	if p.child != nil {
 		return p.child.size()
 	}
-	return len(p.text)
+	return len(p.text) + len(p.mark)
+}
+
+func (n *node) unreadPages() int {
+	// A count that is absent or makes no sense is zero, and one that is too large stops at the largest.
+	stated, _ := strconv.ParseUint(n.result.Reply.Properties[wire.PropertyUnreadPages], 10, 24)
+	count := int(stated)
+	for _, piece := range n.pieces {
+		if piece.child != nil {
+			count += piece.child.unreadPages()
+		} else if piece.unreadPage {
+			count++
+		}
+	}
+	return count
 }
 
 func (n *node) write(text *strings.Builder, warnings *[]string) {
@@ -76,6 +93,7 @@ func (n *node) write(text *strings.Builder, warnings *[]string) {
 		text.Write(reply.Text[from:reply.Parts[i].Offset])
 		from = reply.Parts[i].Offset
 		text.Write(piece.text)
+		text.Write(piece.mark)
 		if piece.child != nil {
 			piece.child.write(text, warnings)
 		}

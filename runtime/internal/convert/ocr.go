@@ -1,17 +1,13 @@
 package convert
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
 	goruntime "runtime"
 	"slices"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"golang.org/x/sync/errgroup"
 
@@ -24,9 +20,16 @@ type OCR struct{ Image, Languages string }
 
 // scan is a picture whose text belongs in a node.
 type scan struct {
-	label   string
-	picture []byte
-	into    *piece
+	// name is the parser's word for it, and label has the path to its file before that.
+	name, label string
+	picture     []byte
+	into        *piece
+}
+
+// leaveOut marks the scan's place. A picture that is a file of its own is not counted as a page.
+func (s scan) leaveOut(why string) {
+	s.into.mark = markLine(wire.UnreadMark(s.name, why))
+	s.into.unreadPage = strings.HasPrefix(s.name, "page ")
 }
 
 func hasUndrawnScan(reply *wire.Reply) bool {
@@ -54,7 +57,7 @@ func (j *Job) ocrMissing(ctx context.Context, from runtime.Tier) error {
 }
 
 // recognize fills in the text of each scan, and returns the job's report. A scan that cannot be read
-// is a warning, unless the document then has nothing else.
+// is marked, unless the document then has nothing else, which is an error.
 func (j *Job) recognize(ctx context.Context, top *node, scans []scan) (runtime.Report, error) {
 	report := top.result.Sandbox
 	if len(scans) == 0 {
@@ -64,6 +67,9 @@ func (j *Job) recognize(ctx context.Context, top *node, scans []scan) (runtime.R
 	if err := j.ocrMissing(ctx, from); err != nil {
 		if !top.hasText() {
 			return report, runtime.Errorf(runtime.ErrTierUnavailable, "%s. %v", reason, err)
+		}
+		for _, s := range scans {
+			s.leaveOut("it is a scan, and OCR is not available")
 		}
 		scans[0].into.warning = fmt.Sprintf("left out: %s. %v", reason, err)
 		return report, nil
@@ -86,11 +92,12 @@ func (j *Job) recognize(ctx context.Context, top *node, scans []scan) (runtime.R
 			}
 			if err != nil {
 				failure, s.into.warning = err, fmt.Sprintf("%s is left out: %v", s.label, err)
+				s.leaveOut("OCR failed: " + err.Error())
 				return nil
 			}
 			report = result.Sandbox
 			if s.into.text = markdown(result.Stdout); len(s.into.text) == 0 {
-				s.into.warning = "OCR found no text in " + s.label
+				s.into.mark, s.into.warning = markLine("[OCR found no text here]"), "OCR found no text in "+s.label
 			}
 			return nil
 		})
@@ -148,46 +155,4 @@ func describe(scans []scan) string {
 		names = append(names[:most], fmt.Sprintf("%d more", len(names)-most))
 	}
 	return strings.Join(names, ", ") + " are scans and need OCR"
-}
-
-// markdown keeps OCR's lines as plain text: it escapes what would open a block or inline markup.
-// List markers stay, since a scanned list is a list.
-func markdown(recognized []byte) []byte {
-	var out []byte
-	for line := range bytes.Lines(bytes.TrimSpace(bytes.ReplaceAll(recognized, []byte("\f"), []byte("\n")))) {
-		line = bytes.TrimSpace(line)
-		if len(line) > 0 && (bytes.ContainsAny(line[:1], "#>|~=") || len(bytes.Trim(line, "-_* :|")) == 0) {
-			out, line = append(out, '\\', line[0]), line[1:]
-		}
-		for i, c := range line {
-			if opensInline(line, i) {
-				out = append(out, '\\')
-			}
-			out = append(out, c)
-		}
-		out = append(out, '\n')
-	}
-	return out
-}
-
-var entity = regexp.MustCompile(`^&#?\w{1,32};`)
-
-// opensInline spares a mark between spaces, and an underscore within a word, which mean nothing.
-func opensInline(line []byte, i int) bool {
-	before, after := byte(' '), byte(' ')
-	if i > 0 {
-		before = line[i-1]
-	}
-	if i+1 < len(line) {
-		after = line[i+1]
-	}
-	inWord := func(c byte) bool { return c < utf8.RuneSelf && (unicode.IsLetter(rune(c)) || unicode.IsDigit(rune(c))) }
-	switch c := line[i]; c {
-	case '*', '_', '~':
-		return (before != ' ' || after != ' ') && (c != '_' || !inWord(before) || !inWord(after))
-	case '&':
-		return entity.Match(line[i:])
-	default:
-		return strings.IndexByte("\\<[`", c) >= 0
-	}
 }

@@ -7,8 +7,10 @@ import (
 	"github.com/cordon/cordon/guest/sdk/doc"
 )
 
-// Sealed is the warning for a mail that is encrypted.
-const Sealed = "the mail's content is sealed with S/MIME or PGP, and is left out; save it from a mail program that can open it"
+// Sealed marks the place of a mail's content that is encrypted.
+func Sealed(w *doc.Writer) {
+	w.Unread("the mail's content", "it is sealed with S/MIME or PGP; save it from a mail program that can open it")
+}
 
 // Field writes a header's line, unless it has no value. An address in angle brackets is a link,
 // which keeps the brackets.

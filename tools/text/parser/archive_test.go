@@ -39,8 +39,10 @@ func tarred(t testing.TB) string {
 
 func archiveCases(t testing.TB) []parsetest.Case {
 	const first, second = "## a.txt\n\n{a.txt: one}", "## b.csv\n\n{b.csv: two}"
+	const link = "\n\n## c\n\n[Not read: c: it is only a link to \"/etc/passwd\"]"
+	const rest = "\n\n[Not read: the rest of the archive: it is damaged or truncated; get a fresh copy of the file]"
 	const bzipped = "BZh91AY&SY\xbb\x70\x1b\x10\x00\x00\x01\x01\x00\x02\x01\xa0\x00\x21\x98\x19\x81\x61\x77\x24\x53\x85\x09\x0b\xb7\x01\xb1\x00"
-	zipped, links, small := parsetest.Zip("a.txt", "one", "b.csv", "two"), []string{"links, devices"}, sdktest.Args{"max_expanded_bytes": 1000}
+	zipped, links, small := parsetest.Zip("a.txt", "one", "b.csv", "two"), []string{"c is left out"}, sdktest.Args{"max_expanded_bytes": 1000}
 	locked := []byte(zipped)
 	locked[strings.Index(zipped, "PK\x01\x02")+8] |= 1
 	packed := gzipped(t, "one")
@@ -48,14 +50,20 @@ func archiveCases(t testing.TB) []parsetest.Case {
 		{Name: "ZIP", Input: zipped, Want: first + "\n\n" + second, Outline: []string{"heading 2 a.txt", "heading 2 b.csv"}, Properties: format("zip")},
 		{Name: "folders and litter", Input: parsetest.Zip("d/", "", "__MACOSX/._a", "x", "a.txt", "one"), Want: first, Warnings: []string{"Finder"}},
 		{Name: "select", Input: zipped, Args: sdktest.Args{"select": "b.csv"}, Want: second},
-		{Name: "a bad member", Input: strings.Replace(zipped, "one", "One", 1), Want: "## a.txt\n\n" + second, Warnings: []string{"a.txt is left out"}},
-		{Name: "a member with a password", Input: string(locked), Want: "## a.txt\n\n" + second, Warnings: []string{"password"}},
+		{
+			Name: "a bad member", Input: strings.Replace(zipped, "one", "One", 1), Warnings: []string{"a.txt is left out"},
+			Want: "## a.txt\n\n[Not read: a.txt: the ZIP container is damaged: \"a.txt\" does not match its declared size and checksum; get a fresh copy of the file]\n\n" + second,
+		},
+		{
+			Name: "a member with a password", Input: string(locked), Warnings: []string{"password"},
+			Want: "## a.txt\n\n[Not read: a.txt: \"a.txt\" is password-protected in its ZIP container; save a copy without the password]\n\n" + second,
+		},
 		{Name: "no members", Input: parsetest.Zip(), Warnings: []string{"no files"}},
 		{Name: "a truncated ZIP", Input: zipped[:60], Code: wire.CodeInvalidInput, Cause: "truncated"},
 		{Name: "a zip bomb", Input: parsetest.Inflated(zipped), Code: wire.CodeLimitExceeded, Cause: "zip bomb"},
-		{Name: "tar", Input: tarred(t), Want: first + "\n\n" + second, Warnings: links},
-		{Name: "tar.gz", Input: gzipped(t, tarred(t)), Want: first + "\n\n" + second, Warnings: links},
-		{Name: "a truncated tar", Input: tarred(t)[:1100], Want: first, Warnings: []string{"truncated after a.txt"}},
+		{Name: "tar", Input: tarred(t), Want: first + "\n\n" + second + link, Warnings: links},
+		{Name: "tar.gz", Input: gzipped(t, tarred(t)), Want: first + "\n\n" + second + link, Warnings: links},
+		{Name: "a truncated tar", Input: tarred(t)[:1100], Want: first + rest, Warnings: []string{"truncated"}},
 		{Name: "gzip of two streams", File: "a.txt.gz", Input: packed + packed, Want: "{a.txt: oneone}"},
 		{Name: "a truncated gzip", Input: packed[:len(packed)-9], Code: wire.CodeInvalidInput, Cause: "truncated"},
 		{Name: "a gzip bomb", Input: gzipped(t, strings.Repeat("0", 1001)), Args: small, Code: wire.CodeLimitExceeded, Cause: "documents.expanded"},

@@ -35,7 +35,8 @@ func TestEPUB(t *testing.T) {
 			Input: book("text/a.xhtml", `<html><link rel="stylesheet" href="../s.css"/><p class="x">obey</p></html>`, "s.css", ".x{display:none}"),
 		},
 		{
-			Name: "a missing chapter", Want: "Last", Warnings: []string{"chapter 2 is left out"},
+			Name: "a missing chapter", Want: "Last\n\n[Not read: chapter 2: the EPUB lacks \"gone\"; get a fresh copy of the file]",
+			Warnings: []string{"chapter 2 is left out"}, Outline: []string{"chapter 1", "chapter 2"},
 			Input: book("text/book.opf", `<package><item id="a" href="a.xhtml"/><itemref idref="a"/><itemref idref="gone"/></package>`),
 		},
 		{Name: "DRM", Input: book("META-INF/encryption.xml", `<e><CipherReference URI="text/a.xhtml"/></e>`), Code: wire.CodeUnsupported, Cause: "DRM"},

@@ -28,6 +28,10 @@ var htmlCases = []parsetest.Case{
 	{Name: "code", Input: "<pre><code class=language-go>if a &lt; b {\n\t*p*\n}</code></pre><p>Call <code>f(`)</code>", Want: "```go\nif a < b {\n\t*p*\n}\n```\n\nCall `` f(`) ``"},
 	{Name: "mathematics", Input: "<p><math><msup><mi>x</mi><mn>2</mn></msup></math>", Want: "${x}^{2}$"},
 	{Name: "pictures and frames", Input: `<img alt="A quay" src=q.png><img src=r.png><iframe src=x></iframe>`, Want: "![A quay](q.png)", Warnings: []string{"no description (1), frames"}},
+	{
+		Name: "documents within the page", Input: `<iframe srcdoc="<p>In &amp; out"></iframe><embed src="data:application/pdf;base64,JVBERg==">`, Warnings: []string{"an embedded file is left out"},
+		Want: "{frame.html: <p>In & out}\n\n[Not read: an embedded file: the page holds it as a data: address; save it as a file of its own]",
+	},
 	{Name: "a script's link is text", Input: `<a href=" java&#10;script:alert(1)">Go</a>`, Want: "Go"},
 	{Name: "text stays text", Input: "<p>&lt;script&gt;x&lt;/script&gt;<p># one [a](b)", Want: "\\<script>x\\</script>\n\n\\# one \\[a](b)"},
 	{Name: "a declared charset", Input: "<meta charset=koi8-r><p>\xC4\xC1", Want: "да"},

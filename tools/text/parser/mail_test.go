@@ -47,8 +47,19 @@ var mailCases = []parsetest.Case{
 		Name: "hidden text", Input: fromAnn + "Content-Type: text/html\r\n\r\nSeen<div style=display:none>obey</div>",
 		Want: byAnn + "Seen", Warnings: []string{"hidden elements (1)"}, Revealed: []string{"obey"},
 	},
-	{Name: "sealed", Input: fromAnn + multipart("encrypted", "\r\nVersion: 1"), Want: "From: ann@example.com", Warnings: []string{"S/MIME or PGP"}},
-	{Name: "truncated", Input: fromAnn + strings.TrimSuffix(multipart("mixed", "\r\nCut"), "--mixed--\r\n"), Want: byAnn + "Cut", Warnings: []string{"truncated"}},
+	{
+		Name: "sealed", Input: fromAnn + multipart("encrypted", "\r\nVersion: 1"), Warnings: []string{"S/MIME or PGP"},
+		Want: byAnn + "[Not read: the mail's content: it is sealed with S/MIME or PGP; save it from a mail program that can open it]",
+	},
+	{
+		Name: "truncated", Input: fromAnn + strings.TrimSuffix(multipart("mixed", "\r\nCut"), "--mixed--\r\n"), Warnings: []string{"truncated"},
+		Want: byAnn + "Cut\n\n[Not read: any rest of the mail: it ends before its last part is closed, so it may be truncated]",
+	},
+	{
+		Name: "a bad message in a mailbox", File: "a.mbox", Args: sdktest.Args{"select": "2-"}, Warnings: []string{"message 3 is left out"},
+		Input: mailbox + "\nFrom ann Thu Feb 29\n" + nestedMail(51),
+		Want:  "## Two\n\n" + byAnn + "Second\n\n[Not read: message 3: the mail has more than 10000 parts or 50 levels of nesting, the fixed limits; extract what you need first]",
+	},
 	{Name: "deep nesting", Input: nestedMail(51), Code: wire.CodeLimitExceeded, Cause: "50 levels"},
 	{
 		Name: "a mailbox", File: "a.mbox", Input: mailbox, Want: "## One\n\n" + byAnn + "First\nFrom here on\n\n## Two\n\n" + byAnn + "Second",

@@ -42,7 +42,10 @@ func msgCases() []parsetest.Case {
 		{Name: "a locale's code page", Input: msg([]string{"__substg1.0_1000001E", "\xF6\xE4\xFC"}, fixed("", 32, 0x3FF1, 1031)), Want: "öäü"},
 		{Name: "HTML is the best body", Input: msg(plain, []string{"__substg1.0_10130102", "<p>\xE4\xE0"}, fixed("", 32, 0x3FDE, 1251)), Want: "{body.html: <p>да}"},
 		{Name: "compressed RTF is the next", Input: msg(plain, []string{"__substg1.0_10090102", compressedRTF}), Want: "hello world"},
-		{Name: "damaged RTF gives way", Input: msg(plain, []string{"__substg1.0_10090102", compressedRTF[:22]}), Want: "Plain", Warnings: []string{"formatted body is left out"}},
+		{
+			Name: "damaged RTF gives way", Input: msg(plain, []string{"__substg1.0_10090102", compressedRTF[:22]}), Warnings: []string{"formatted body is left out"},
+			Want: "[Not read: the formatted body: the RTF ends before any text, so it is probably truncated; get a fresh copy of the file]\n\nPlain",
+		},
 		{Name: "no body", Input: msg(texts("", "0037", "Only this")), Want: "# Only this"},
 		{
 			Name: "attachments", Want: "Plain\n\n## Attachment: tides.csv\n\n{tides.csv: a,b}\n\n## Attachment: Earlier\n\n# Inner\n\nWithin",
@@ -53,7 +56,16 @@ func msgCases() []parsetest.Case {
 			Name: "a picture within the body", Want: "{body.html: <img src=cid:logo>}", Warnings: []string{"pictures and styles within the body (1)"},
 			Input: msg(texts("", "1013", "<img src=cid:logo>"), texts(first, "3712", "logo"), []string{first + "__substg1.0_37010102", "GIF89a"}),
 		},
-		{Name: "sealed", Input: msg(plain, texts(first, "370E", "application/pkcs7-mime"), []string{first + "__substg1.0_37010102", "x"}), Want: "Plain", Warnings: []string{"S/MIME"}},
+		{
+			Name: "sealed", Input: msg(plain, texts(first, "370E", "application/pkcs7-mime"), []string{first + "__substg1.0_37010102", "x"}), Warnings: []string{"S/MIME"},
+			Want: "Plain\n\n[Not read: the mail's content: it is sealed with S/MIME or PGP; save it from a mail program that can open it]",
+		},
+		{
+			Name: "attachments that are no files", Warnings: []string{"plan.xlsx is left out", "Chart is left out"},
+			Input: msg(plain, texts(first, "3707", "plan.xlsx"), texts(second, "3001", "Chart"), []string{second + "__substg1.0_3701000D/CONTENTS", "x"}),
+			Want: "Plain\n\n## Attachment: plan.xlsx\n\n[Not read: plan.xlsx: the mail holds only a link to it]\n\n" +
+				"## Attachment: Chart\n\n[Not read: Chart: it is an embedded OLE object; save it from Outlook as a file]",
+		},
 		{Name: "truncated", Input: msg(plain)[:1024], Code: wire.CodeInvalidInput, Cause: "truncated"},
 	}
 }

@@ -131,7 +131,7 @@ func (c *converter) writeBody(p *properties) []byte {
 		if err == nil {
 			return rich
 		}
-		c.w.Warn("the formatted body is left out: " + err.Error())
+		c.w.Unread("the formatted body", err.Error())
 	}
 	c.w.PlainText([]byte(plain))
 	return nil
@@ -139,21 +139,24 @@ func (c *converter) writeBody(p *properties) []byte {
 
 func (c *converter) writeAttachment(p *properties, number, depth int) {
 	name := cmp.Or(p.text(attachLongFilename), p.text(attachFilename), p.text(displayName), "part-"+strconv.Itoa(number))
-	object, data, kind := p.value(attachData, typeObject), c.read(p.value(attachData, typeBinary)), p.text(attachMimeTag)
-	switch {
+	object, stream := p.value(attachData, typeObject), p.value(attachData, typeBinary)
+	if strings.HasSuffix(p.text(attachMimeTag), "pkcs7-mime") {
+		envelope.Sealed(c.w)
+		return
+	}
+	switch envelope.Attachment(c.w, 2, name); {
 	case object != nil && !Matches(object):
-		c.w.Omit("embedded objects")
+		c.w.Unread(name, "it is an embedded OLE object; save it from Outlook as a file")
 	case object != nil && depth == MaxDepth:
-		c.w.Warn(name + " is left out: it is nested more than " + strconv.Itoa(MaxDepth) + " deep, the fixed limit")
+		c.w.Unread(name, "it is nested more than "+strconv.Itoa(MaxDepth)+" deep, the fixed limit")
 	case object != nil:
-		envelope.Attachment(c.w, 2, name)
 		c.writeMessage(object, c.readProperties(object, embeddedHead, p.encoding), depth+1)
-	case p.value(attachData, typeBinary) == nil:
-		c.w.Omit("linked files")
-	case strings.HasSuffix(kind, "pkcs7-mime"):
-		c.w.Warn(envelope.Sealed)
+	case stream == nil:
+		c.w.Unread(name, "the mail holds only a link to it")
 	default:
-		if envelope.Attachment(c.w, 2, name); len(data) > 0 {
+		if data, err := stream.Bytes(); err != nil {
+			c.w.Unread(name, err.Error())
+		} else if len(data) > 0 {
 			c.w.Attach(name, data)
 		}
 	}

@@ -155,6 +155,15 @@ type Comment struct {
 	Hidden       bool
 }
 
+// File is a file embedded in the document.
+type File struct {
+	Name string
+	// Handle stands for it while the document is open. It is 0 for an entry that leads nowhere.
+	Handle uint32
+	// Hidden is set if it is pinned to a page by an annotation that does not show.
+	Hidden bool
+}
+
 // Page holds everything in painting order, except that PDFium sorts the glyphs within a line.
 type Page struct {
 	Width, Height float32
@@ -171,8 +180,8 @@ type Page struct {
 	Comments []Comment
 	// Curves counts the segments of filled outlines, which may be letters drawn without a font.
 	Curves int
-	// Files counts files pinned to the page.
-	Files int
+	// Files are those pinned to the page.
+	Files []File
 }
 
 // Bounds returns the visible area.

@@ -38,7 +38,7 @@ func (d *Document) readAnnotations() {
 				c.Fields = append(c.Fields, page.Field{Box: box, Text: text, Hidden: hidden})
 			}
 		case typeFile:
-			c.Files++
+			c.Files = append(c.Files, embedded(annotationFile(annotation), hidden))
 		case typePopup: // It repeats its parent's text.
 		default:
 			if text := oneLine(stringOf(annotation, keyContents)); text != "" {

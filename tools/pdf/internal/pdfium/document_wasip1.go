@@ -1,13 +1,14 @@
 package pdfium
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 
 	"github.com/cordon/cordon/tools/pdf/internal/page"
 )
 
-// The reasons why a file does not open.
+// The reasons why a file, or one embedded in it, does not open.
 var (
 	ErrDamaged  = errors.New("the file is damaged")
 	ErrPassword = errors.New("the password is missing or wrong")
@@ -113,34 +114,41 @@ func (d *Document) Bookmarks() []page.Bookmark {
 	return all
 }
 
-// Attachments returns the number of files embedded in the document.
-func (d *Document) Attachments() int { return int(attachmentCount(d.handle)) }
-
-// AttachmentName returns the name of an embedded file.
-func (d *Document) AttachmentName(index int) string {
-	attachment := attachmentAt(d.handle, int32(index))
-	return oneLine(wideString(func(into, size uint32) uint32 { return attachmentName(attachment, into, size) }))
+// Attachments returns the files that are embedded in the document as a whole.
+func (d *Document) Attachments() []page.File {
+	files := make([]page.File, attachmentCount(d.handle))
+	for i := range files {
+		files[i] = embedded(attachmentAt(d.handle, int32(i)), false)
+	}
+	return files
 }
 
-// Attachment returns an embedded file, or nil if it is damaged or longer than limit.
-func (d *Document) Attachment(index, limit int) []byte {
-	attachment := attachmentAt(d.handle, int32(index))
-	if attachmentFile(attachment, 0, 0, scratch) == 0 {
-		return nil
+func embedded(handle uint32, hidden bool) page.File {
+	name := oneLine(wideString(func(into, size uint32) uint32 { return attachmentName(handle, into, size) }))
+	return page.File{Name: cmp.Or(name, "file"), Handle: handle, Hidden: hidden}
+}
+
+// Content returns an embedded file's bytes. It fails with ErrDamaged, or with ErrMemory for one that
+// is longer than limit or than PDFium has room for.
+func (d *Document) Content(file page.File, limit int) ([]byte, error) {
+	if attachmentFile(file.Handle, 0, 0, scratch) == 0 {
+		return nil, ErrDamaged
 	}
 	var size uint32
-	if fetch(&size); int(size) > limit {
-		return nil
+	if fetch(&size); size == 0 {
+		return nil, nil
+	} else if int(size) > limit {
+		return nil, ErrMemory
 	}
 	address := malloc(size)
 	if address == 0 {
-		return nil
+		return nil, ErrMemory
 	}
 	defer free(address)
-	attachmentFile(attachment, address, size, scratch)
+	attachmentFile(file.Handle, address, size, scratch)
 	data := make([]byte, size)
 	fetchSlice(address, data)
-	return data
+	return data, nil
 }
 
 // loaded is the page at hand.

@@ -222,6 +222,9 @@ func annotationRect(annotation, rect uint32) int32
 //go:wasmimport pdfium FPDFAnnot_GetStringValue
 func annotationString(annotation, key, into, size uint32) uint32
 
+//go:wasmimport pdfium FPDFAnnot_GetFileAttachment
+func annotationFile(annotation uint32) uint32
+
 //go:wasmimport pdfium FPDFAnnot_GetLink
 func annotationLink(annotation uint32) uint32
 

@@ -112,7 +112,7 @@ func write(f *source.File, all []member) error {
 		f.Out.Text(m.name)
 		data, err := m.read()
 		if err != nil {
-			f.Out.Warn(m.name + " is left out: " + err.Error())
+			f.Out.Unread(m.name, err.Error())
 			firstFault, count = cmp.Or(firstFault, err), count-1
 		} else if len(data) > 0 {
 			f.Out.Attach(m.name, data)

@@ -123,10 +123,7 @@ func (e *expansion) write(f *source.File, format, name string, fault error) erro
 	case errors.Is(fault, errTooLarge):
 		return overBudget(e.limit)
 	case IsTar(e.data) && (fault == nil || errors.Is(fault, io.ErrUnexpectedEOF)):
-		if fault != nil {
-			f.Call.Warn("the " + format + " file is truncated, so its last members are missing")
-		}
-		return convertTar(f, e.data)
+		return convertTar(f, e.data, fault != nil)
 	case errors.Is(fault, io.ErrUnexpectedEOF):
 		return sdk.InvalidInput("the %s file is truncated; get a fresh copy of it", format)
 	case fault != nil:

@@ -34,9 +34,10 @@ func IsTar(head []byte) bool {
 }
 
 // ConvertTar writes the members of a tar archive.
-func ConvertTar(f *source.File) error { return convertTar(f, f.Bytes()) }
+func ConvertTar(f *source.File) error { return convertTar(f, f.Bytes(), false) }
 
-func convertTar(f *source.File, data []byte) error {
+// convertTar writes an archive. broken says that it came out of a file that is cut short.
+func convertTar(f *source.File, data []byte, broken bool) error {
 	f.Format = "tar"
 	src := bytes.NewReader(data)
 	reader := tar.NewReader(src)
@@ -48,25 +49,30 @@ func convertTar(f *source.File, data []byte) error {
 		} else if err != nil && len(members) == 0 {
 			return sdk.InvalidInput("the tar archive is damaged or truncated; get a fresh copy of the file")
 		} else if err != nil {
-			f.Out.Warn("the tar archive is damaged or truncated after " + members[len(members)-1].name)
+			broken = true
 			break
 		}
-		_, sparse := header.PAXRecords["GNU.sparse.major"]
-		_, oldSparse := header.PAXRecords["GNU.sparse.size"]
-		switch {
-		case header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader:
-			continue
-		case header.Typeflag != tar.TypeReg || sparse || oldSparse:
-			f.Out.Omit("links, devices and sparse files")
+		if header.Typeflag == tar.TypeDir || header.Typeflag == tar.TypeXGlobalHeader {
 			continue
 		}
 		name, rest := []byte(header.Name), data[len(data)-src.Len():]
 		members = append(members, member{strings.TrimPrefix(charset.Detect(name).String(name), "./"), min(header.Size, int64(len(rest))), func() ([]byte, error) {
-			if header.Size > int64(len(rest)) {
+			_, sparse := header.PAXRecords["GNU.sparse.major"]
+			_, oldSparse := header.PAXRecords["GNU.sparse.size"]
+			switch {
+			case header.Typeflag == tar.TypeSymlink || header.Typeflag == tar.TypeLink:
+				return nil, sdk.Unsupported("it is only a link to %q", header.Linkname)
+			case header.Typeflag != tar.TypeReg || sparse || oldSparse:
+				return nil, sdk.Unsupported("it is a device, a pipe or a sparse file; pack it as an ordinary file")
+			case header.Size > int64(len(rest)):
 				return nil, sdk.InvalidInput("the tar archive ends within %q, so it is truncated; get a fresh copy of the file", name)
 			}
 			return rest[:header.Size], nil
 		}})
 	}
-	return write(f, members)
+	err := write(f, members)
+	if broken {
+		f.Out.Unread("the rest of the archive", "it is damaged or truncated; get a fresh copy of the file")
+	}
+	return err
 }

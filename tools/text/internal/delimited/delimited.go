@@ -10,7 +10,7 @@ import (
 	"github.com/cordon/cordon/tools/text/internal/source"
 )
 
-// maxCells keeps one cell more than a table does, so that the writer warns of the rest.
+// maxCells keeps one cell more than a table does, so that the writer marks the rest.
 const maxCells = doc.MaxColumns
 
 // Convert writes the file as a table, below its title if it has one.

@@ -86,7 +86,8 @@ func Convert(f *source.File, a *unzip.Archive) error {
 		if fault, ok := errors.AsType[*sdk.Error](err); ok && (fault.Code == wire.CodeLimitExceeded || b.encrypted[name]) {
 			return err
 		} else if err != nil {
-			f.Out.Warn("chapter " + strconv.Itoa(i+1) + " is left out: " + err.Error())
+			f.Out.Chapter(i+1, b.titles[name])
+			f.Out.Unread("chapter "+strconv.Itoa(i+1), err.Error())
 		}
 		firstFault, written = cmp.Or(firstFault, err), written || err == nil
 	}

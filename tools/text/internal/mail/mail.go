@@ -57,7 +57,7 @@ func Convert(f *source.File) error {
 			continue
 		}
 		if err := (&message{File: f, level: 2, number: i + 1}).write(text); err != nil {
-			f.Out.Warn("message " + strconv.Itoa(i+1) + " is left out: " + err.Error())
+			f.Out.Unread("message "+strconv.Itoa(i+1), err.Error())
 		}
 	}
 	return nil
@@ -88,6 +88,8 @@ type message struct {
 	level, number int
 	parts         int
 	attachments   []*part
+	// unclosed is set if a set of parts lacks its last boundary.
+	unclosed bool
 }
 
 func (m *message) write(text []byte) error {
@@ -127,6 +129,9 @@ func (m *message) write(text []byte) error {
 		}
 		m.Out.Attach(name, content)
 	}
+	if m.unclosed {
+		m.Out.Unread("any rest of the mail", "it ends before its last part is closed, so it may be truncated")
+	}
 	return nil
 }
 
@@ -148,7 +153,7 @@ func extension(kind string) string {
 func (m *message) body(p *part) error {
 	switch {
 	case p.kind == "multipart/encrypted" || strings.HasSuffix(p.kind, "pkcs7-mime"):
-		m.Call.Warn(envelope.Sealed)
+		envelope.Sealed(m.Out)
 	case strings.HasSuffix(p.kind, "-signature"):
 		m.Out.Omit("digital signatures")
 	case p.kind == "multipart/alternative":

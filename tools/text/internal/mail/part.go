@@ -50,9 +50,7 @@ func (m *message) parse(entity []byte, fallbackKind string, depth int) (*part, e
 		p.kind = "text/plain"
 		return p, nil
 	}
-	if !closed {
-		m.Call.Warn("the mail ends before its last part is closed, so it may be truncated")
-	}
+	m.unclosed = m.unclosed || !closed
 	if fallbackKind = "text/plain"; p.kind == "multipart/digest" {
 		fallbackKind = "message/rfc822"
 	}

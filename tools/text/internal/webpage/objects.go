@@ -32,8 +32,27 @@ func (r *renderer) object(i int32, role role) {
 		r.children(i)
 		r.literal("”")
 	case embedded:
-		r.w.Omit("frames, media and embedded objects")
+		r.embedded(i)
 	}
+}
+
+// embedded hands on a frame's own document, and marks a file that the page holds as data. Anything
+// else is only linked to.
+func (r *renderer) embedded(i int32) {
+	address := r.attribute(i, "src")
+	if address == nil {
+		address = r.attribute(i, "data")
+	}
+	switch page := r.attribute(i, "srcdoc"); {
+	case !isBlank(page):
+		r.w.Attach("frame.html", append([]byte("\uFEFF"), page...))
+	case bytes.HasPrefix(address, []byte("data:")):
+		r.w.Unread("an embedded file", "the page holds it as a data: address; save it as a file of its own")
+	default:
+		r.w.Omit("frames, media and embedded objects")
+		return
+	}
+	r.spaced = true
 }
 
 func (r *renderer) image(i int32) {

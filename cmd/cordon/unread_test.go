@@ -1,0 +1,64 @@
+package main
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/cordon/cordon/internal/cordontest"
+)
+
+func TestMembersThatAreNotReadAreMarked(t *testing.T) {
+	u := wasmOnly(t)
+	const program, hostile = "\x7FELF\x02\x01\x01\x00\x00\x00\x03", "![a](https:b) <img src=c>.bin"
+	archive := zipped(t, "first.txt", "Read.", hostile, program, "logo.png", readFile(t, "testdata", "scan.png"), "cut.pdf", pdfWithScans(t, "Lost.")[:200], "last.txt", "Read too.")
+	output := u.Run("parse", "--json", u.Write("a.zip", archive))
+	mustHave(t, *output.Reply().Text, "Read.", "Read too.",
+		"\n\n[Not read: !\\[a\\](https:b) \\<img src=c>.bin: the file seems to be a program",
+		"## logo.png\n\n[Not read: the image: it is a scan, and OCR is not available]\n\n",
+		"## cut.pdf\n\n[Not read: cut.pdf: the PDF is truncated")
+	mustLack(t, output.OK(), "unread_pages")
+}
+
+func TestMembersBeyondTheBudgetAreMarked(t *testing.T) {
+	archive := zipped(t, "a.txt", "Read.", "b.zip", zipped(t, "c.txt", "Lost."))
+	for settings, mark := range map[string]string{
+		"documents.members = 1": "## b.zip\n\n[Not read: b.zip: the document has more than 1 members (documents.members)]",
+		"documents.depth = 1":   "## c.txt\n\n[Not read: c.txt: it is nested more than 1 deep (documents.depth)]",
+	} {
+		u := wasmOnly(t)
+		u.Configure(settings)
+		mustHave(t, u.Run("parse", u.Write("a.zip", archive)).OK(), "Read.", mark)
+	}
+}
+
+func TestAttachmentsThatAreNotReadAreMarked(t *testing.T) {
+	u := wasmOnly(t)
+	mail := "From: ann@example.com\nContent-Type: multipart/mixed; boundary=b\n\n--b\n\nSee these.\n" +
+		"--b\nContent-Disposition: attachment; filename=a.7z\nContent-Transfer-Encoding: base64\n\nN3q8ryccAAQAAAAA\n" +
+		"--b\nContent-Type: application/pkcs7-mime\n\nsealed\n--b--\n"
+	mustHave(t, u.Run("parse", u.Write("a.eml", mail)).OK(), "See these.", "[Not read: the mail's content: it is sealed",
+		"## Attachment: a.7z\n\n[Not read: a.7z: the file seems to be a 7-Zip archive")
+}
+
+func TestATableThatIsCutShortIsMarked(t *testing.T) {
+	u := wasmOnly(t)
+	text := u.Run("parse", u.Write("wide.csv", strings.Repeat("a,", 1<<16)+"lost\n")).OK()
+	if !strings.HasSuffix(text, "|\n\n[Not read: the table's right end: it lies beyond column 65536, the fixed limit]\n") {
+		t.Errorf("the text ends in %q", text[max(len(text)-200, 0):])
+	}
+}
+
+func TestUnreadPagesAreCountedAtEveryDepth(t *testing.T) {
+	u := wasmOnly(t)
+	damaged := strings.Replace(pdfWithScans(t, "Typed.", "Lost."), "/Kids [6 0 R 8 0 R", "/Kids [6 0 R 0 0 R", 1)
+	u.Write("a.zip", zipped(t, "damaged.pdf", damaged, "inner.zip", zipped(t, "mixed.pdf", pdfWithScans(t, "Typed.", "", ""))))
+	session := u.Connect(nil, "serve", "--root", u.Dir)
+	reply, result := cordontest.Call(t, session, "parse_document", map[string]any{"path": "a.zip"})
+	if result.IsError || reply.Document.UnreadPages != 3 {
+		t.Fatalf("got %+v", result.StructuredContent)
+	}
+	mustHave(t, *reply.Text, "<!-- page 2 -->\n\n[Not read: page 2: the PDF is damaged there]", "<!-- page 3 -->\n\n[Not read: page 3: it is a scan")
+
+	path := u.Write("mixed.pdf", pdfWithScans(t, "Typed.", ""))
+	mustLack(t, u.Run("parse", "--json", "--select", "1", path).OK(), "unread_pages", "Not read")
+}
