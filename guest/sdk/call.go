@@ -144,6 +144,13 @@ func (c *Call) MarkSection(kind string, number int, title string) {
 // at the current end of the text. One that cannot be converted leaves a mark there, and a warning.
 func (c *Call) Attach(name string, data []byte) { c.emitPart(wire.Attachment, name, data) }
 
+// Unwrap is the whole answer for a file that only wraps another, as gzip does. The host converts that
+// one in its place, with the same options.
+func (c *Call) Unwrap(name string, data []byte) {
+	c.SetProperty(wire.PropertyWrapper, "true")
+	c.Attach(name, data)
+}
+
 // Scan has the host read a picture with OCR, on a higher tier, and place its text at the current end
 // of the text. The label, such as "page 2", names it in the result's reason, and in the mark that
 // stands there if it cannot be read. One that starts with "page " then counts as an unread page.

@@ -52,8 +52,13 @@ const (
 	PropertySlides = "slides"
 )
 
-// PropertyUnreadPages counts the selected pages that have an [UnreadMark] in place of their text.
-const PropertyUnreadPages = "unread_pages"
+// The names in a Property frame that the host acts on.
+const (
+	// PropertyUnreadPages counts the selected pages that have an [UnreadMark] in place of their text.
+	PropertyUnreadPages = "unread_pages"
+	// PropertyWrapper, with any value, says that the reply's one Attachment is the document itself.
+	PropertyWrapper = "wrapper"
+)
 
 // The kinds of a Section frame. A heading's number is its level; the others count from 1.
 const (

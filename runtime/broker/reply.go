@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"net/textproto"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -38,7 +39,9 @@ func endToEnd(header http.Header) http.Header {
 // askForScrubbable keeps a sandbox from choosing a form of the reply in which a secret would go
 // unseen: a coding that the broker cannot undo, or ranges too short to hold the whole of it.
 func askForScrubbable(header http.Header) {
-	header.Set("Accept-Encoding", "gzip")
+	if !slices.Equal(header["Accept-Encoding"], []string{"identity"}) {
+		header.Set("Accept-Encoding", "gzip")
+	}
 	for _, name := range []string{"Range", "If-Range", "Request-Range", "Accept-Charset"} {
 		delete(header, name)
 	}

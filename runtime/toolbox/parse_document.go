@@ -3,6 +3,8 @@ package toolbox
 import (
 	"cmp"
 	"context"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -54,11 +56,14 @@ func (t *Toolbox) parseDocument() *Tool {
 		plan:         planParse,
 		run: func(ctx context.Context, in *invocation) (*Reply, error) {
 			return in.paged(func() (*Reply, error) {
-				file, err := in.document(ctx)
+				if slices.Equal(in.sources(), []string{"url"}) {
+					return in.parseDownload(ctx)
+				}
+				file, err := in.document()
 				if err != nil {
 					return nil, err
 				}
-				return in.convert(ctx, file)
+				return in.convert(ctx, file, convert.Served{})
 			})
 		},
 	}
@@ -83,7 +88,7 @@ func planParse(in *invocation) (*runtime.Call, error) {
 		}
 	} else if len(in.sources()) > 0 {
 		var err error
-		if file, err = in.document(context.Background()); err != nil {
+		if file, err = in.document(); err != nil {
 			return nil, err
 		}
 	}
@@ -104,7 +109,7 @@ func (t *Toolbox) Parse(ctx context.Context, file runtime.File, request Request)
 			return nil, err
 		}
 		in.file = &file
-		return in.paged(func() (*Reply, error) { return in.convert(ctx, file) })
+		return in.paged(func() (*Reply, error) { return in.convert(ctx, file, convert.Served{}) })
 	})
 }
 
@@ -113,8 +118,10 @@ func (t *Toolbox) InputLimit() runtime.Size {
 	return (&invocation{box: t, tool: t.builtIn[parseDocumentName]}).limits(runtime.Limits{}).Input
 }
 
-func (in *invocation) convert(ctx context.Context, file runtime.File) (*Reply, error) {
-	converted, err := in.job().Run(ctx, file)
+func (in *invocation) convert(ctx context.Context, file runtime.File, served convert.Served) (*Reply, error) {
+	job := in.job()
+	job.Options.Served = served
+	converted, err := job.Run(ctx, file)
 	if err != nil {
 		return nil, err
 	}
@@ -150,10 +157,14 @@ func (in *invocation) claimant(file runtime.File) *invocation {
 }
 
 // runClaimed runs the tool that claims a file. A program's output stands for a parser's text.
-func (in *invocation) runClaimed(ctx context.Context, base runtime.Call, file runtime.File) (*runtime.Result, error) {
+func (in *invocation) runClaimed(ctx context.Context, base runtime.Call, file runtime.File, options convert.Options) (*runtime.Result, error) {
 	claimant := in.claimant(file)
 	if claimant == nil {
 		return nil, runtime.ErrUnrecognized
+	}
+	if options.Select == "" { // What picks an archive's members must not pick within them too.
+		claimant.values = maps.Clone(claimant.values)
+		delete(claimant.values, "select")
 	}
 	call, err := claimant.claimedCall(base, file)
 	if err != nil {

@@ -2,14 +2,10 @@ package toolbox
 
 import (
 	"bytes"
-	"context"
 	"encoding/base64"
 	"encoding/csv"
-	"errors"
 	"fmt"
 	"io/fs"
-	"net/http"
-	"net/url"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -17,7 +13,6 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/runtime/broker"
 	"github.com/cordon/cordon/runtime/internal/convert"
 	"github.com/cordon/cordon/runtime/roots"
 )
@@ -28,8 +23,8 @@ func (in *invocation) sources() []string {
 	return slices.DeleteFunc([]string{"path", "content_base64", "url"}, func(name string) bool { return len(in.values[name]) <= len(`""`) })
 }
 
-// document fetches the file that parse_document is asked for.
-func (in *invocation) document(ctx context.Context) (runtime.File, error) {
+// document reads the file that parse_document is asked for, when that is no download.
+func (in *invocation) document() (runtime.File, error) {
 	limit := in.box.InputLimit()
 	sources := in.sources()
 	switch {
@@ -42,8 +37,6 @@ func (in *invocation) document(ctx context.Context) (runtime.File, error) {
 	case len(sources) == 0 || sources[0] == "content_base64":
 		data, err := decodeBase64(in.values.Text("content_base64"))
 		return runtime.File{Name: convert.SafeName(in.values.Text("name")), Origin: runtime.External, Data: data}, err
-	case sources[0] == "url":
-		return in.download(ctx, limit)
 	}
 	path := in.values.Text("path")
 	if place, err := in.box.options.Roots.Find(path); err == nil && place.IsDir() {
@@ -94,60 +87,4 @@ func listing(folder *roots.Place) (runtime.File, error) {
 	table := bytes.NewBufferString("\uFEFF")
 	err = csv.NewWriter(table).WriteAll(rows)
 	return runtime.File{Name: convert.SafeName(filepath.Base(folder.Path()) + ".csv"), Origin: folder.Origin, Data: table.Bytes()}, err
-}
-
-func (in *invocation) checkDownload() error {
-	address, err := url.Parse(in.values.Text("url"))
-	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
-		return runtime.Errorf(runtime.ErrInvalidInput, "url must be a whole http or https address")
-	}
-	if len(in.tool.Grants) == 0 {
-		grant, err := broker.Suggest(http.MethodGet, address)
-		if err != nil {
-			return runtime.Errorf(runtime.ErrDenied, "no grant can allow this url: %w", err)
-		}
-		return runtime.Errorf(runtime.ErrDenied, "parse_document has no network grant. The operator can add to [tools.parse_document]: grants = [%s]", grant)
-	}
-	return nil
-}
-
-// download fetches url on the host, through the broker, which checks each redirect afresh.
-func (in *invocation) download(ctx context.Context, limit runtime.Size) (runtime.File, error) {
-	if err := in.checkDownload(); err != nil {
-		return runtime.File{}, err
-	}
-	call := in.settle(&runtime.Call{})
-	session, err := in.connect(call)
-	if err != nil {
-		return runtime.File{}, err
-	}
-	defer session.Close()
-	in.downloadID = call.ID
-	ctx, cancel := context.WithTimeout(ctx, call.Limits.Timeout)
-	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, in.values.Text("url"), nil)
-	if err != nil {
-		return runtime.File{}, runtime.Errorf(runtime.ErrInvalidInput, "%w", err)
-	}
-	file := runtime.File{Origin: runtime.External}
-	response, err := (&http.Client{Transport: session}).Do(request)
-	if err == nil {
-		defer func() { _ = response.Body.Close() }()
-		if response.StatusCode != http.StatusOK {
-			return file, runtime.Errorf(runtime.ErrInvalidInput, "the server answered %d %s: check the address", response.StatusCode, http.StatusText(response.StatusCode))
-		}
-		file.Name = in.values.Text("name")
-		if file.Name == "" && response.Request != nil {
-			file.Name = response.Request.URL.Path
-		}
-		file.Name = convert.SafeName(file.Name)
-		file.Data, err = roots.ReadAll(response.Body, response.ContentLength, "the download", limit)
-	}
-	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
-		return file, runtime.TimeoutError(call)
-	}
-	if wrapped, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapped.Err
-	}
-	return file, err
 }

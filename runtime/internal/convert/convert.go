@@ -25,7 +25,7 @@ type Job struct {
 	Text, Office, PDF *runtime.Module
 	// Claimed runs the installed tool that claims a file. It returns [runtime.ErrUnrecognized] when
 	// none does.
-	Claimed func(ctx context.Context, base runtime.Call, file runtime.File) (*runtime.Result, error)
+	Claimed func(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error)
 
 	Options Options
 	Budget  Budget
@@ -41,6 +41,15 @@ type Options struct {
 	Password      string `json:"password,omitempty"`
 	IncludeHidden bool   `json:"include_hidden,omitempty"`
 	MainContent   bool   `json:"main_content,omitempty"`
+	Served
+}
+
+// Served is what a server said of a download. It is untrusted, and only the text parser acts on it.
+type Served struct {
+	MediaType string `json:"media_type,omitempty"`
+	Charset   string `json:"charset,omitempty"`
+	// ContentEncoding lists the codings that the bytes are still in, with commas.
+	ContentEncoding string `json:"content_encoding,omitempty"`
 }
 
 // Budget bounds the attachments and scans of one document, at every depth together.
@@ -70,7 +79,7 @@ type piece struct {
 // Run converts a document.
 func (j *Job) Run(ctx context.Context, file runtime.File) (*Document, error) {
 	start := time.Now()
-	result, err := j.parse(ctx, j.Base, file, j.Options)
+	result, err := j.open(ctx, j.Base, file, j.Options)
 	if err != nil {
 		return nil, err
 	}
@@ -127,9 +136,42 @@ func (j *Job) call(base runtime.Call, module *runtime.Module, file runtime.File,
 	return &base
 }
 
+// open parses a file, or what it holds if it is only a wrapper such as gzip.
+func (j *Job) open(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error) {
+	for layers := 1; ; layers++ {
+		result, err := j.parse(ctx, base, file, options)
+		if err != nil || result.Reply.Properties[wire.PropertyWrapper] == "" {
+			return result, err
+		}
+		parts := result.Reply.Parts
+		if len(parts) != 1 || parts[0].Kind != wire.Attachment {
+			return nil, runtime.Errorf(runtime.ErrToolFailed, "the parser called the file a wrapper, and did not send the one file within it")
+		}
+		if layers > j.Budget.Depth {
+			return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the file is packed more than %d times over: unpack it, or raise documents.depth", j.Budget.Depth)
+		}
+		if file, err = j.admit(parts[0]); err != nil {
+			return nil, err
+		}
+		base, options.ContentEncoding = derived(base), ""
+	}
+}
+
+// admit counts what a sandbox unpacked against the budget.
+func (j *Job) admit(part wire.Part) (runtime.File, error) {
+	if j.expanded+runtime.Size(len(part.Data)) > j.Budget.Expanded {
+		return runtime.File{}, runtime.Errorf(runtime.ErrLimitExceeded, "the members expand to more than %s (documents.expanded)", j.Budget.Expanded)
+	}
+	j.expanded += runtime.Size(len(part.Data))
+	return runtime.File{Name: SafeName(part.Name), Origin: runtime.External, Data: part.Data}, nil
+}
+
 // parse hands a file to each parser that might read it, until one does.
 func (j *Job) parse(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error) {
-	result, err := j.Claimed(ctx, base, file)
+	if options.ContentEncoding != "" {
+		return j.Dispatcher.Run(ctx, j.call(base, j.Text, file, options, false))
+	}
+	result, err := j.Claimed(ctx, base, file, options)
 	for _, module := range j.candidates(file.Data) {
 		if !errors.Is(err, runtime.ErrUnrecognized) {
 			break
@@ -146,9 +188,7 @@ func (j *Job) parse(ctx context.Context, base runtime.Call, file runtime.File, o
 
 // derived returns the base of a call on what a sandbox wrote. That is external, and so may not be
 // allowed on the tier that was asked for, which then counts as a floor.
-func (j *Job) derived() runtime.Call {
-	base := j.Base
-	base.Progress = nil
+func derived(base runtime.Call) runtime.Call {
 	if base.Tier > runtime.Wasm {
 		base.Floor, base.Tier = max(base.Floor, base.Tier), 0
 	}
@@ -193,13 +233,14 @@ func (j *Job) member(ctx context.Context, part wire.Part, depth int) (*runtime.R
 		return nil, fmt.Errorf("it is nested more than %d deep (documents.depth)", j.Budget.Depth)
 	case j.members > j.Budget.Members:
 		return nil, fmt.Errorf("the document has more than %d members (documents.members)", j.Budget.Members)
-	case j.expanded+runtime.Size(len(part.Data)) > j.Budget.Expanded:
-		return nil, fmt.Errorf("the members expand to more than %s (documents.expanded)", j.Budget.Expanded)
 	}
-	j.expanded += runtime.Size(len(part.Data))
-	options := j.Options
-	options.Select = ""
-	result, err := j.parse(ctx, j.derived(), runtime.File{Name: SafeName(part.Name), Origin: runtime.External, Data: part.Data}, options)
+	file, err := j.admit(part)
+	if err != nil {
+		return nil, err
+	}
+	base, options := derived(j.Base), j.Options
+	base.Progress, options.Select, options.Served = nil, "", Served{}
+	result, err := j.open(ctx, base, file, options)
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

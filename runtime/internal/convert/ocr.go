@@ -37,8 +37,8 @@ func hasUndrawnScan(reply *wire.Reply) bool {
 }
 
 func (j *Job) ocrCall(from runtime.Tier, reason string, picture []byte) *runtime.Call {
-	call := j.derived()
-	call.Floor = max(call.Floor, from)
+	call := derived(j.Base)
+	call.Floor, call.Progress = max(call.Floor, from), nil
 	call.Escalation = runtime.Escalation{From: from, Reason: reason}
 	call.Files = []runtime.File{{Name: "scan", Origin: runtime.External, Data: picture}}
 	call.Command = &runtime.Command{

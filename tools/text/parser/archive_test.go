@@ -64,7 +64,7 @@ func archiveCases(t testing.TB) []parsetest.Case {
 		{Name: "tar", Input: tarred(t), Want: first + "\n\n" + second + link, Warnings: links},
 		{Name: "tar.gz", Input: gzipped(t, tarred(t)), Want: first + "\n\n" + second + link, Warnings: links},
 		{Name: "a truncated tar", Input: tarred(t)[:1100], Want: first + rest, Warnings: []string{"truncated"}},
-		{Name: "gzip of two streams", File: "a.txt.gz", Input: packed + packed, Want: "{a.txt: oneone}"},
+		{Name: "gzip of two streams", File: "a.txt.gz", Input: packed + packed, Want: "{a.txt: oneone}", Args: sdktest.Args{"select": "2"}, Properties: map[string]string{"wrapper": "true"}},
 		{Name: "a truncated gzip", Input: packed[:len(packed)-9], Code: wire.CodeInvalidInput, Cause: "truncated"},
 		{Name: "a gzip bomb", Input: gzipped(t, strings.Repeat("0", 1001)), Args: small, Code: wire.CodeLimitExceeded, Cause: "documents.expanded"},
 		{Name: "bzip2", File: "a.txt.bz2", Input: bzipped, Want: "{a.txt: one}"},

@@ -9,6 +9,7 @@ import (
 	"hash/crc32"
 	"io"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
@@ -61,18 +62,17 @@ func ConvertBzip2(f *source.File) error {
 
 // ConvertGzip writes what a gzip file holds.
 func ConvertGzip(f *source.File) error {
-	packed := f.Bytes()
 	e := expansion{limit: budget(f)}
-	if len(packed) >= 18 { // The trailer has the size, unless the file is cut short or has several streams.
-		stated := int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))
-		e.data = make([]byte, 0, min(stated, e.limit, 1032*int64(len(packed)))+1)
-	}
-	name, err := e.gunzip(packed)
+	name, err := e.gunzip(f.Bytes())
 	return e.write(f, "gzip", name, err)
 }
 
 // gunzip expands every stream, and returns the file name that the first has.
 func (e *expansion) gunzip(packed []byte) (name string, err error) {
+	if len(packed) >= 18 { // The trailer has the size, unless the file is cut short or has several streams.
+		stated := int64(binary.LittleEndian.Uint32(packed[len(packed)-4:]))
+		e.data = make([]byte, 0, min(stated, e.limit, 1032*int64(len(packed)))+1)
+	}
 	var inflater inflate.Reader
 	for IsGzip(packed) {
 		stored, body := cutGzipHeader(packed)
@@ -129,10 +129,19 @@ func (e *expansion) write(f *source.File, format, name string, fault error) erro
 	case fault != nil:
 		return sdk.InvalidInput("the %s file is damaged (%v); get a fresh copy of it", format, fault)
 	}
-	if bare := strings.TrimSuffix(f.Name, path.Ext(f.Name)); path.Ext(bare) != "" || name == "" {
-		name = cmp.Or(bare, "content")
-	}
-	f.Format = format
-	f.Out.Attach(name, e.data)
+	unwrap(f, name, e.data)
 	return nil
+}
+
+// unwrap has the host convert data in the file's place. stored is the name that came with it, if any.
+func unwrap(f *source.File, stored string, data []byte) {
+	name := f.Name
+	if slices.Contains([]string{".gz", ".gzip", ".z", ".bz2", ".bz"}, f.Extension) {
+		name = strings.TrimSuffix(name, path.Ext(name))
+	}
+	if path.Ext(name) == "" {
+		name = cmp.Or(stored, name)
+	}
+	f.Selects = true
+	f.Call.Unwrap(name, data)
 }

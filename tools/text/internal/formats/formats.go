@@ -58,6 +58,9 @@ func Convert(f *source.File) error {
 	if f.Size() == 0 {
 		return sdk.InvalidInput("the file is empty (0 bytes); check that it was saved or downloaded in full")
 	}
+	if codings := f.Call.Arg("content_encoding"); codings != "" {
+		return archive.ConvertCoded(f, codings)
+	}
 	head := f.Head(headSize)
 	switch picture := pictureFormat(head); {
 	case unzip.HasSignature(head):
@@ -79,7 +82,13 @@ func Convert(f *source.File) error {
 		f.Out.Scan("the image", f.Bytes())
 		return nil
 	}
+	applyMediaType(f, head)
 	if named := families[f.Extension]; (named == tableFile || named == jsonFile) && unfence(f, head) {
+		head = f.Head(headSize)
+	}
+	if decoded, err := applyCharset(f, head); err != nil {
+		return err
+	} else if decoded {
 		head = f.Head(headSize)
 	}
 	if encoding := charset.Marked(head); encoding != nil {

@@ -1,0 +1,97 @@
+package toolbox
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"mime"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/broker"
+	"github.com/cordon/cordon/runtime/internal/convert"
+	"github.com/cordon/cordon/runtime/roots"
+)
+
+func (in *invocation) checkDownload() error {
+	address, err := url.Parse(in.values.Text("url"))
+	if err != nil || address.Host == "" || address.Scheme != "http" && address.Scheme != "https" {
+		return runtime.Errorf(runtime.ErrInvalidInput, "url must be a whole http or https address")
+	}
+	if len(in.tool.Grants) == 0 {
+		grant, err := broker.Suggest(http.MethodGet, address)
+		if err != nil {
+			return runtime.Errorf(runtime.ErrDenied, "no grant can allow this url: %w", err)
+		}
+		return runtime.Errorf(runtime.ErrDenied, "parse_document has no network grant. The operator can add to [tools.parse_document]: grants = [%s]", grant)
+	}
+	return nil
+}
+
+func (in *invocation) parseDownload(ctx context.Context) (*Reply, error) {
+	got, err := in.download(ctx)
+	if err != nil {
+		return nil, err
+	}
+	name, served := got.describe()
+	if given := in.values.Text("name"); given != "" {
+		name, served.MediaType = given, ""
+	}
+	return in.convert(ctx, runtime.File{Name: convert.SafeName(name), Origin: runtime.External, Data: got.body}, served)
+}
+
+// downloaded is the reply that came after any redirects. Its body is still in its content codings.
+type downloaded struct {
+	path   string
+	header http.Header
+	body   []byte
+}
+
+// describe returns the file's name and labels. A header that is malformed says nothing.
+func (d downloaded) describe() (name string, served convert.Served) {
+	_, disposition, _ := mime.ParseMediaType(d.header.Get("Content-Disposition"))
+	mediaType, parameters, _ := mime.ParseMediaType(d.header.Get("Content-Type"))
+	return cmp.Or(disposition["filename"], d.path), convert.Served{
+		MediaType: mediaType, Charset: parameters["charset"], ContentEncoding: strings.Join(d.header.Values("Content-Encoding"), ","),
+	}
+}
+
+// download fetches url on the host, through the broker, which checks each redirect afresh.
+func (in *invocation) download(ctx context.Context) (got downloaded, err error) {
+	if err := in.checkDownload(); err != nil {
+		return got, err
+	}
+	call := in.settle(&runtime.Call{})
+	session, err := in.connect(call)
+	if err != nil {
+		return got, err
+	}
+	defer session.Close()
+	in.downloadID = call.ID
+	ctx, cancel := context.WithTimeout(ctx, call.Limits.Timeout)
+	defer cancel()
+	request, err := http.NewRequestWithContext(ctx, http.MethodGet, in.values.Text("url"), nil)
+	if err != nil {
+		return got, runtime.Errorf(runtime.ErrInvalidInput, "%w", err)
+	}
+	// Without this header a server may choose any coding.
+	request.Header.Set("Accept-Encoding", "identity")
+	response, err := (&http.Client{Transport: session}).Do(request)
+	if err == nil {
+		defer func() { _ = response.Body.Close() }()
+		if response.StatusCode != http.StatusOK {
+			return got, runtime.Errorf(runtime.ErrInvalidInput, "the server answered %d %s: check the address", response.StatusCode, http.StatusText(response.StatusCode))
+		}
+		got.path, got.header = response.Request.URL.Path, response.Header
+		got.body, err = roots.ReadAll(response.Body, response.ContentLength, "the download", in.box.InputLimit())
+	}
+	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
+		return got, runtime.TimeoutError(call)
+	}
+	if wrapped, ok := errors.AsType[*url.Error](err); ok {
+		err = wrapped.Err
+	}
+	return got, err
+}
