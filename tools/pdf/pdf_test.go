@@ -182,7 +182,7 @@ func TestHiddenText(t *testing.T) {
 	}
 	const navy = "0 0 0.5 rg 50 490 100 30 re f "
 	for name, paint := range map[string]string{
-		"#FEFEFE": "0.996 0.996 0.996 rg ", "#F5F5F5": "0.96 g ", "ivory": "1 1 0.94 rg ", "a trace of ink": "0 0 0 0.02 k ", "near navy on navy": navy + "0.02 0.02 0.53 rg ",
+		"#FEFEFE": "0.996 0.996 0.996 rg ", "#F0F0F0": "0.941 g ", "ivory": "1 1 0.94 rg ", "a trace of ink": "0 0 0 0.02 k ", "near navy on navy": navy + "0.02 0.02 0.53 rg ",
 	} {
 		cases = append(cases, parsetest.Case{
 			Name: name, Input: onePage(lines(60, 600, "Seen"), paint, lines(60, 500, "obey")), Want: top + "Seen", Warnings: []string{"colour of their background"},

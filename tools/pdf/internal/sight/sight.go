@@ -208,7 +208,7 @@ func (j *Judge) test(p *page.Page, ground *ground) {
 			if i > 0 {
 				j.glyphs[i] = j.glyphs[i-1]
 			}
-		case !rendered || !j.marks(core(g, run), area, scale):
+		case !rendered || !j.marks(core(g, run), area, scale, f.reason):
 			j.glyphs[i], obscured = f.reason, obscured || f.reason == Obscured
 		}
 	}
@@ -250,8 +250,12 @@ func core(g *page.Glyph, run *page.Run) page.Box {
 }
 
 // marks reports whether the two renderings of an area differ within a box.
-func (j *Judge) marks(box, area page.Box, scale float32) bool {
-	const contrast = 12
+func (j *Judge) marks(box, area page.Box, scale float32, suspected Reason) bool {
+	// Thin strokes render fainter than their colour, so only text already near its background is held to more.
+	contrast := 12
+	if suspected == Blends {
+		contrast = 16
+	}
 	if box = box.Intersect(area); !(box.X0 <= box.X1 && box.Y0 <= box.Y1) {
 		return false
 	}

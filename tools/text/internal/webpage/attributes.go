@@ -151,7 +151,7 @@ func equalFold(text []byte, name string) bool {
 		return false
 	}
 	for i, c := range text {
-		if c|0x20 != name[i] {
+		if c|0x20 != name[i] && c != name[i] {
 			return false
 		}
 	}

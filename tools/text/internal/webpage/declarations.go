@@ -2,6 +2,7 @@ package webpage
 
 import (
 	"bytes"
+	"slices"
 	"strconv"
 	"strings"
 )
@@ -16,35 +17,81 @@ const (
 	fontSize
 	color
 	background
-	// offset moves a box far off the page, and clip cuts it to nothing.
-	offset
+	// backdrop is a picture, a shadow or an outline, against which text of any colour may show.
+	backdrop
+	// These move a box far off the page. The first three move only one that is positioned.
+	left
+	right
+	top
+	marginLeft
+	marginTop
+	textIndent
+	// These cut a box to nothing.
 	clip
-	// width and height are set when the box has none, which hides text if overflow is set too.
+	clipPath
+	transform
+	contentVisibility
+	// width and height are set when the box has none, which hides text if overflow is set too, unless
+	// the box is propped open.
 	width
 	height
 	overflow
+	propped
 	// positioned boxes may lie over anything, and animated ones may only start out invisible.
 	positioned
 	animated
 	properties
 )
 
-// The values of a property. A colour is its RGB value with opaque added.
+// The values of a property, besides the colours.
 const (
 	no uint32 = iota + 1
 	yes
-	// unknown is a colour that is not understood, or a picture.
+	// inherited takes the parent's value.
+	inherited
+	// unknown is a colour that is not understood, or a place that may be over anything.
 	unknown
 	transparent
-	opaque = 1 << 24
-	white  = opaque | 0xFFFFFF
 )
 
-// declaration gives a property a value. For all but colours, yes is the value that hides.
+// declaration gives a property a value. yes hides, unless the property's comment says otherwise.
 type declaration struct {
 	property  property
 	important bool
 	value     uint32
+}
+
+// lastOfEach returns a copy of a block's declarations, less those that later ones override.
+func lastOfEach(declarations []declaration) []declaration {
+	last := make([]declaration, 0, min(len(declarations), 2*int(properties)))
+	for _, d := range slices.Backward(declarations) {
+		if !slices.ContainsFunc(last, func(later declaration) bool { return later.property == d.property && later.important == d.important }) {
+			last = append(last, d)
+		}
+	}
+	return last
+}
+
+// mayShow returns what counts of a rule that may or may not apply: all that could make text show.
+func mayShow(declarations []declaration) (showing []declaration) {
+	for _, d := range declarations {
+		switch d.property {
+		case color, background, positioned:
+			d.value = unknown
+		case backdrop, propped, animated:
+			if d.value != yes {
+				continue
+			}
+		default:
+			if d.value == yes {
+				continue
+			} else if d.value == inherited {
+				d.value = no
+			}
+		}
+		showing = append(showing, d)
+	}
+	return showing
 }
 
 func when(hides bool) uint32 {
@@ -69,49 +116,78 @@ func appendDeclarations(all []declaration, css []byte) []declaration {
 			lower[i] = c | 0x20
 		}
 		read := readers[string(lower[:min(len(name), len(lower))])]
-		if read.value == nil {
+		if read == nil {
 			continue
 		}
 		value, _, important := strings.Cut(strings.ToLower(string(rest)), "!")
-		if v := read.value(strings.TrimSpace(value)); v != 0 {
-			all = append(all, declaration{read.property, important, v})
+		for _, r := range read {
+			if v := r.value(strings.TrimSpace(value)); v != 0 {
+				all = append(all, declaration{r.property, important, v})
+			}
 		}
 	}
 	return all
 }
 
-// readers holds, by CSS name, how to read a value. 0 means that it says nothing.
-var readers = map[string]struct {
+// reader reads a value for one property. 0 means that it says nothing.
+type reader struct {
 	property property
 	value    func(string) uint32
-}{
-	"display":            {display, func(v string) uint32 { return when(v == "none") }},
-	"content-visibility": {display, func(v string) uint32 { return onlyYes(v == "hidden") }},
-	"visibility":         {visibility, func(v string) uint32 { return when(v == "hidden" || v == "collapse") }},
-	"opacity":            {opacity, func(v string) uint32 { return when(below(v, 0.05)) }},
-	"font-size":          {fontSize, tinyFont},
-	"font":               {fontSize, shorthandFont},
-	"color":              {color, parseColor},
-	"background":         {background, parseColor},
-	"background-color":   {background, parseColor},
-	"background-image":   {background, picture},
-	"left":               {offset, farOff},
-	"right":              {offset, farOff},
-	"top":                {offset, farOff},
-	"margin-left":        {offset, farOff},
-	"margin-top":         {offset, farOff},
-	"text-indent":        {offset, farOff},
-	"clip":               {clip, clipped},
-	"clip-path":          {clip, clipped},
-	"width":              {width, noSize},
-	"max-width":          {width, noSize},
-	"height":             {height, noSize},
-	"max-height":         {height, noSize},
-	"overflow":           {overflow, func(v string) uint32 { return when(v == "hidden" || v == "clip") }},
-	"position":           {positioned, func(v string) uint32 { return when(v == "absolute" || v == "fixed") }},
-	"transform":          {clip, func(v string) uint32 { return onlyYes(v == "scale(0)") }},
-	"animation":          {animated, func(v string) uint32 { return when(v != "none") }},
-	"animation-name":     {animated, func(v string) uint32 { return when(v != "none") }},
+}
+
+// readers holds, by CSS name, how to read a value. A shorthand for several sides only ever shows.
+var readers = map[string][]reader{
+	"display":            {{display, func(v string) uint32 { return when(v == "none") }}},
+	"content-visibility": {{contentVisibility, func(v string) uint32 { return when(v == "hidden") }}},
+	"visibility":         {{visibility, func(v string) uint32 { return when(v == "hidden" || v == "collapse") }}},
+	"opacity":            {{opacity, func(v string) uint32 { return when(below(v, 0.05)) }}},
+	"font-size":          {{fontSize, tinyFont}},
+	"font":               {{fontSize, shorthandFont}},
+	"color":              {{color, textColor}},
+	"background":         {{background, backgroundColor}, {backdrop, picture}},
+	"background-color":   {{background, backgroundColor}},
+	"background-image":   {{backdrop, present}},
+	"text-shadow":        {{backdrop, present}},
+	"color-scheme":       {{backdrop, func(v string) uint32 { return onlyYes(strings.Contains(v, "dark")) }}},
+	"left":               {{left, farOff}},
+	"right":              {{right, farOff}},
+	"top":                {{top, farOff}},
+	"inset":              {{left, shows}, {right, shows}, {top, shows}},
+	"margin-left":        {{marginLeft, farOff}},
+	"margin-top":         {{marginTop, farOff}},
+	"margin":             {{marginLeft, shows}, {marginTop, shows}},
+	"text-indent":        {{textIndent, farOff}},
+	"clip":               {{clip, clipped}},
+	"clip-path":          {{clipPath, clipped}},
+	"transform":          {{transform, func(v string) uint32 { return when(v == "scale(0)") }}},
+	"width":              {{width, noSize}},
+	"max-width":          {{width, noSize}},
+	"height":             {{height, noSize}},
+	"max-height":         {{height, noSize}},
+	"min-height":         {{propped, roomy}},
+	"padding-top":        {{propped, roomy}},
+	"padding-bottom":     {{propped, roomy}},
+	"overflow":           {{overflow, func(v string) uint32 { return when(v == "hidden" || v == "clip") }}},
+	"position":           {{positioned, func(v string) uint32 { return when(v != "static") }}},
+	"animation":          {{animated, func(v string) uint32 { return when(v != "none") }}},
+	"animation-name":     {{animated, func(v string) uint32 { return when(v != "none") }}},
+
+	"-webkit-text-stroke":     {{backdrop, present}},
+	"-webkit-text-fill-color": {{backdrop, func(v string) uint32 { return onlyYes(v != "transparent") }}},
+}
+
+func shows(string) uint32 { return no }
+
+func present(value string) uint32 { return onlyYes(value != "none") }
+
+func picture(value string) uint32 {
+	return onlyYes(strings.Contains(value, "url(") || strings.Contains(value, "gradient("))
+}
+
+// roomy tells a length that leaves room for a line of text. A percentage is of the width, which is large.
+func roomy(value string) uint32 {
+	size, ok := pixels(value)
+	return onlyYes(ok && (size >= 12 || size > 0 && strings.HasSuffix(value, "%")))
 }
 
 func onlyYes(hides bool) uint32 {
@@ -152,7 +228,7 @@ func below(value string, limit float64) bool {
 func tinyFont(value string) uint32 {
 	size, ok := pixels(value)
 	if _, unit, _ := length(value); ok && size > 1 && (unit == "em" || unit == "%") || value == "inherit" {
-		return 0 // A multiple of nothing is still nothing.
+		return inherited // A multiple of nothing is still nothing.
 	}
 	return when(ok && size <= 1)
 }
@@ -163,7 +239,10 @@ func shorthandFont(value string) uint32 {
 
 func farOff(value string) uint32 {
 	distance, ok := pixels(value)
-	return onlyYes(ok && distance <= -999)
+	if ok && distance < 0 && distance > -999 {
+		return unknown
+	}
+	return when(ok && distance < 0)
 }
 
 func noSize(value string) uint32 {
@@ -175,102 +254,4 @@ func clipped(value string) uint32 {
 	inside, isRect := strings.CutPrefix(value, "rect(")
 	return when(isRect && strings.Trim(strings.ReplaceAll(strings.ReplaceAll(inside, "1px", ""), "px", ""), "0, )") == "" ||
 		value == "inset(50%)" || value == "inset(100%)" || value == "circle(0)")
-}
-
-func picture(value string) uint32 {
-	if value == "none" {
-		return 0
-	}
-	return unknown
-}
-
-func parseColor(value string) uint32 {
-	switch value {
-	case "white":
-		return white
-	case "black":
-		return opaque
-	case "transparent":
-		return transparent
-	case "", "none", "inherit", "initial", "unset":
-		return 0
-	}
-	if digits, ok := strings.CutPrefix(value, "#"); ok {
-		n, err := strconv.ParseUint(digits, 16, 32)
-		switch {
-		case err == nil && len(digits) == 3:
-			return opaque | uint32(n&0xF00<<8|n&0xF0<<4|n&0xF)*0x11
-		case err == nil && len(digits) == 6:
-			return opaque | uint32(n)
-		case err == nil && (len(digits) == 4 && n&0xF == 0 || len(digits) == 8 && n&0xFF == 0):
-			return transparent
-		}
-	}
-	if strings.HasPrefix(value, "rgb") {
-		parts := strings.FieldsFunc(strings.TrimLeft(value, "rgba"), func(r rune) bool { return strings.ContainsRune("(), /", r) })
-		if len(parts) == 4 && below(parts[3], 0.05) {
-			return transparent
-		}
-		if len(parts) == 3 || len(parts) == 4 && parts[3] == "1" {
-			rgb := uint32(1)
-			for _, part := range parts[:3] {
-				n, err := strconv.ParseUint(part, 10, 8)
-				if err != nil {
-					return unknown
-				}
-				rgb = rgb<<8 | uint32(n)
-			}
-			return rgb
-		}
-	}
-	return unknown
-}
-
-// alike reports whether two colours are known, and too close to tell apart.
-func alike(a, b uint32) bool {
-	for shift := 0; shift < 24; shift += 8 {
-		if difference := int(a>>shift&0xFF) - int(b>>shift&0xFF); difference < -6 || difference > 6 {
-			return false
-		}
-	}
-	return a&b&opaque != 0
-}
-
-func stripComments(css []byte) []byte {
-	var kept []byte
-	for {
-		before, after, found := bytes.Cut(css, []byte("/*"))
-		if !found && kept == nil {
-			return css
-		}
-		if kept = append(kept, before...); !found {
-			return kept
-		}
-		if _, css, _ = bytes.Cut(after, []byte("*/")); kept == nil {
-			kept = []byte{}
-		}
-	}
-}
-
-// unescapeCSS resolves escapes such as "\6e " and "\:".
-func unescapeCSS(css []byte) []byte {
-	plain := make([]byte, 0, len(css))
-	for i := 0; i < len(css); i++ {
-		if css[i] != '\\' || i+1 == len(css) {
-			plain = append(plain, css[i])
-			continue
-		}
-		digits := css[i+1 : min(i+7, len(css))]
-		digits = digits[:len(digits)-len(bytes.TrimLeft(digits, "0123456789abcdefABCDEF"))]
-		if code, err := strconv.ParseUint(string(digits), 16, 31); err == nil {
-			plain = append(plain, string(rune(code))...)
-			if i += len(digits); i+1 < len(css) && css[i+1] == ' ' {
-				i++
-			}
-		} else {
-			i++
-			plain = append(plain, css[i])
-		}
-	}
-	return plain
 }

@@ -18,7 +18,9 @@ type Page struct {
 
 	src    []byte
 	nodes  []node
-	styles Styles
+	styles styleRules
+	// These are nodes outside the tree that stand for elements whose tags the page leaves out, or 0.
+	impliedHTML, impliedBody int32
 }
 
 // Options say how to read a page.
@@ -98,27 +100,52 @@ func Parse(src []byte, options Options) (*Page, error) {
 		return nil, err
 	}
 	p := &Page{src: src, nodes: nodes}
-	for i := int32(1); int(i) < len(nodes); i++ {
+	var hasHTML, hasBody bool
+	for i, scriptless := int32(1), int32(0); int(i) < len(nodes); i++ {
 		switch t := nodes[i].tag; {
-		case t == templateTag || t == noscriptTag:
+		case t == templateTag:
 			i = nodes[i].after - 1
+		case t == noscriptTag:
+			scriptless = max(scriptless, nodes[i].after)
+		case t == htmlTag || t == bodyTag:
+			hasHTML, hasBody = hasHTML || t == htmlTag, hasBody || t == bodyTag
 		case kinds[t].role != silent:
+		case i < scriptless && t != styleTag:
 		case t == titleTag && p.Title == "":
 			p.Title = string(p.text(i))
 		case t == metaTag && equalFold(p.attribute(i, "name"), "author"):
 			p.Author = string(p.attribute(i, "content"))
-		case t == styleTag && nodes[i].after > i+1 && onScreen(string(p.attribute(i, "media"))):
-			p.styles.Add(src[nodes[i+1].start:nodes[i+1].end])
+		case t == styleTag && nodes[i].after > i+1:
+			applies := onScreen(p.attribute(i, "media"))
+			if i < scriptless { // It shows what scripts otherwise would.
+				applies = min(applies, maybe)
+			}
+			p.styles.add(src[nodes[i+1].start:nodes[i+1].end], applies)
 		case t == linkTag && containsFold(p.attribute(i, "rel"), "stylesheet"):
 			var css []byte
 			if options.Stylesheet != nil {
 				css = options.Stylesheet(string(p.attribute(i, "href")))
 			}
-			p.styles.Add(css)
+			applies := onScreen(p.attribute(i, "media"))
+			if containsFold(p.attribute(i, "rel"), "alternate") {
+				applies = min(applies, maybe)
+			}
+			p.styles.add(css, applies)
 			p.styles.partial = p.styles.partial || css == nil
 		}
 	}
+	if p.styles.rules > 0 && !hasHTML {
+		p.impliedHTML = p.imply(htmlTag)
+	}
+	if p.styles.rules > 0 && !hasBody {
+		p.impliedBody = p.imply(bodyTag)
+	}
 	return p, nil
+}
+
+func (p *Page) imply(t tag) int32 {
+	p.nodes = append(p.nodes, node{tag: t})
+	return int32(len(p.nodes) - 1)
 }
 
 // text returns all the text within an element, with its references resolved.

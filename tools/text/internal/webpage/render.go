@@ -37,9 +37,9 @@ type renderer struct {
 	// grid is set within a table of data, as against one that lays out the page.
 	grid bool
 
-	declarations []declaration
-	inlineStyles map[string][]declaration
-	scratch      []byte
+	declarations     []declaration
+	inlineStyles     map[string][]declaration
+	scratch, lowered []byte
 }
 
 // Write describes the page to the file's writer. contained is set for a page within a container,
@@ -54,8 +54,18 @@ func (p *Page) Write(f *source.File, contained bool) {
 		f.Call.Warn("the page has too many style rules to apply them all, so some hidden text may be included")
 	}
 	r.paragraph()
+	if p.impliedHTML != 0 {
+		r.enter(p.impliedHTML)
+		r.enterImpliedBody()
+	}
 	r.children(0)
 	r.paragraph()
+}
+
+func (r *renderer) enterImpliedBody() {
+	if r.impliedBody != 0 {
+		r.enter(r.impliedBody)
+	}
 }
 
 func (r *renderer) children(parent int32) {
@@ -80,13 +90,16 @@ func (r *renderer) node(i int32) {
 	if role == silent || i == r.list.adopted {
 		return
 	}
-	outer := r.look
+	outer, depth := r.look, len(r.path)
 	if r.enter(i) && (role != unseen || r.IncludeHidden) {
+		if n.tag == htmlTag {
+			r.enterImpliedBody()
+		}
 		r.element(i, role)
 	} else if r.hasText(i) {
 		r.w.OmitHidden("hidden elements")
 	}
-	r.look, r.path = outer, r.path[:len(r.path)-1]
+	r.look, r.path = outer, r.path[:depth]
 }
 
 // words adds source text.

@@ -283,6 +283,9 @@ func (b *builder) enterTablePart(t tag) {
 		inSection := open == theadTag || open == tbodyTag || open == tfootTag
 		if open == tableTag || open == templateTag || inSection && kinds[t].role != block || open == trTag && kinds[t].role == cell {
 			b.popTo(i + 1)
+			if open == tableTag && kinds[t].role != block && !b.xml {
+				b.push(node{tag: tbodyTag}, 0)
+			}
 			if b.reopen = b.reopen[:0]; kinds[t].role == cell && open != trTag {
 				b.push(node{tag: trTag}, 0)
 			}

@@ -21,13 +21,17 @@ type cascade struct {
 	rank  [properties]uint64
 }
 
-const inlineRank, importantRank = 1 << 60, 1 << 61
+// A rank holds, from its lowest bits up: the rule's order, its specificity, its layer, and these two flags.
+const (
+	specificityShift, layerShift, unlayered = 28, 52, 0xFF
+	inlineRank, importantRank               = 1 << 60, 1 << 61
+)
 
 func (c *cascade) apply(declarations []declaration, rank uint64) {
 	for _, d := range declarations {
 		r := rank
 		if d.important {
-			r += importantRank
+			r ^= importantRank | unlayered<<layerShift // Among important rules, the first layer wins.
 		}
 		if r >= c.rank[d.property] {
 			c.value[d.property], c.rank[d.property] = d.value, r
@@ -43,6 +47,9 @@ func (r *renderer) enter(i int32) bool {
 	if n.tag == dialogTag && r.attribute(i, "open") == nil {
 		declarations = append(declarations, declaration{display, false, yes})
 	}
+	if n.tag == aTag && r.look.hides && r.attribute(i, "href") != nil { // A link has a colour of its own.
+		declarations = append(declarations, declaration{color, false, unknown})
+	}
 	var style []byte
 	if int(n.end-n.start) > len(kinds[n.tag].name) {
 		for a := r.attributes(i); a.next(); {
@@ -55,7 +62,9 @@ func (r *renderer) enter(i int32) bool {
 				style = a.value
 			case c == 'h' && equalFold(a.name, "hidden") && !equalFold(a.value, "until-found"):
 				declarations = append(declarations, declaration{display, false, yes})
-			case c == 'b' && (equalFold(a.name, "bgcolor") || equalFold(a.name, "background")):
+			case c == 'b' && equalFold(a.name, "background"):
+				declarations = append(declarations, declaration{backdrop, false, yes})
+			case c == 'b' && equalFold(a.name, "bgcolor"):
 				declarations = appendDeclarations(declarations, append([]byte("background:"), a.value...))
 			case c == 'c' && equalFold(a.name, "color") && kinds[n.tag].name == "font", c == 't' && n.tag == bodyTag && equalFold(a.name, "text"),
 				r.inVector && (equalFold(a.name, "display") || equalFold(a.name, "visibility") || equalFold(a.name, "opacity") || equalFold(a.name, "font-size")):
@@ -88,36 +97,51 @@ func (r *renderer) enter(i int32) bool {
 	}
 	if n.tag == bodyTag || n.tag == htmlTag {
 		// A page that hides itself whole does so only until its scripts have run.
-		c.value = [properties]uint32{color: c.value[color], background: c.value[background]}
+		c.value = [properties]uint32{color: c.value[color], background: c.value[background], backdrop: c.value[backdrop]}
 	}
 	return r.look.inherit(&c.value, r.styles.partial)
 }
 
+// removes reports whether a box is out of sight with all that it holds.
+func removes(v *[properties]uint32, partial bool) bool {
+	if v[display] == yes || v[contentVisibility] == yes {
+		return true
+	}
+	movable := v[positioned] == yes || v[positioned] == 0 && partial
+	return v[animated] != yes && (v[opacity] == yes || v[clip] == yes || v[clipPath] == yes || v[transform] == yes ||
+		movable && (v[left] == yes || v[right] == yes || v[top] == yes) || v[marginLeft] == yes || v[marginTop] == yes || v[textIndent] == yes ||
+		v[overflow] == yes && (v[width] == yes || v[height] == yes && v[propped] != yes))
+}
+
 func (l *look) inherit(v *[properties]uint32, partial bool) (shows bool) {
-	if v[display] == yes || v[offset] == yes || v[clip] == yes || v[opacity] == yes && v[animated] != yes ||
-		v[overflow] == yes && (v[width] == yes || v[height] == yes) {
+	if removes(v, partial) {
 		return false
 	}
 	if v[visibility] != 0 {
-		l.invisible = v[visibility] == yes
+		l.invisible = v[visibility] == yes && v[animated] != yes
 	}
-	if v[fontSize] != 0 {
+	if v[fontSize] == yes || v[fontSize] == no {
 		l.tiny = v[fontSize] == yes
 	}
+	colored := v[color] != 0 && v[color] != inherited
 	// With styles unknown, only colours that one element sets together are sure to meet.
-	if v[positioned] == yes || partial && v[color] != 0 {
+	if v[positioned] == yes || v[positioned] == unknown || v[marginTop] == unknown || partial && colored {
 		l.background = unknown
 	}
-	if v[color] != 0 {
+	if colored {
 		l.color = v[color]
 	}
+	if v[backdrop] == yes {
+		v[background] = unknown
+	}
 	if v[background] != 0 && v[background] != transparent {
-		if l.background = v[background]; partial && v[color] == 0 {
+		if l.background = over(v[background], l.background); partial && !colored {
 			l.color = unknown
 		}
 	}
 	// Transparent letters are also how a gradient is shown through them.
-	l.hides = l.invisible || l.tiny || alike(l.color, l.background) || l.color == transparent && v[background] != unknown && (v[color] != 0 || l.hides)
+	l.hides = l.invisible || l.tiny || alike(over(l.color, l.background), l.background) ||
+		l.color == transparent && v[background] != unknown && (colored || l.hides)
 	return true
 }
 
@@ -130,6 +154,19 @@ func (r *renderer) applyRules(c *cascade, e *element) {
 	for class, rest := cutWord(e.class); len(class) > 0; class, rest = cutWord(rest) {
 		r.applyMatching(c, r.styles.byClass[string(class)])
 	}
+	if len(r.styles.byAttribute) == 0 {
+		return
+	}
+	for a := r.attributes(e.index); a.next(); {
+		r.lowered = r.lowered[:0]
+		for _, letter := range a.name {
+			if isLetter(letter) {
+				letter |= 0x20
+			}
+			r.lowered = append(r.lowered, letter)
+		}
+		r.applyMatching(c, r.styles.byAttribute[string(r.lowered)])
+	}
 }
 
 func (r *renderer) applyMatching(c *cascade, rules []*styleRule) {
@@ -138,45 +175,4 @@ func (r *renderer) applyMatching(c *cascade, rules []*styleRule) {
 			c.apply(rule.declarations, rule.rank)
 		}
 	}
-}
-
-// selects reports whether a selector matches the innermost open element. Each chain of child
-// combinators takes the nearest ancestors that fit, which is always the best choice.
-func (r *renderer) selects(selector []compound) bool {
-	at, anchored := len(r.path)-1, true
-	for len(selector) > 0 {
-		first := len(selector) - 1
-		for first > 0 && selector[first].child {
-			first--
-		}
-		chain := selector[first:]
-		for ; !r.chainEndsAt(chain, at); at-- {
-			if anchored || at < len(chain) {
-				return false
-			}
-		}
-		selector, at, anchored = selector[:first], at-len(chain), false
-	}
-	return true
-}
-
-func (r *renderer) chainEndsAt(chain []compound, at int) bool {
-	if at+1 < len(chain) {
-		return false
-	}
-	for i := range chain {
-		c, e := &chain[i], &r.path[at+1-len(chain)+i]
-		if c.id != "" && string(e.id) != c.id {
-			return false
-		}
-		for _, class := range c.classes {
-			if !hasWord(e.class, class) {
-				return false
-			}
-		}
-		if name := kinds[r.nodes[e.index].tag].name; c.name != "" && c.name != name && (name != "" || !equalFold(r.name(e.index), c.name)) {
-			return false
-		}
-	}
-	return true
 }
