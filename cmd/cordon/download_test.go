@@ -97,15 +97,15 @@ func TestSelectPicksMembersAndNotTheirParts(t *testing.T) {
 	u := wasmOnly(t)
 	const manifest = "name = 'count'\ndescription = 'Counts.'\nclaims.extensions = ['.count']\narguments.document.type = 'file'\narguments.select.type = 'string'\n"
 	// The module writes the value of its argument select.
-	u.Write("tools/count.toml", manifest+fmt.Sprintf("module = %q", assembled(t, `
+	u.Run("tool", "add", u.Write("count.wasm", assembled(t, `
 		(import "cordon_v1" "read" (func $read (param i32 i32 i64 i32 i32) (result i32)))
 		(import "cordon_v1" "emit" (func $emit (param i32 i32 i32)))
 		(memory 1) (data (i32.const 0) "arg/select=")
 		(func (export "cordon_call_v1")
 			(call $emit (i32.const 84) (i32.const 4)
-				(i32.add (i32.const 7) (call $read (i32.const 0) (i32.const 10) (i64.const 0) (i32.const 11) (i32.const 9)))))`, manifest)))
+				(i32.add (i32.const 7) (call $read (i32.const 0) (i32.const 10) (i64.const 0) (i32.const 11) (i32.const 9)))))`, manifest))).OK()
 	for name, want := range map[string]string{u.Write("a.count.gz", gzipOf("x")): "select=1", u.Write("a.zip", zipped(t, "a.count", "x")): "## a.count\n\nselect="} {
-		if got := u.Run("parse", "--tools", "tools", "--select", "1", name).OK(); got != want {
+		if got := u.Run("parse", "--select", "1", name).OK(); got != want {
 			t.Errorf("%s reads %q", name, got)
 		}
 	}

@@ -22,7 +22,8 @@ import (
 func parseCommand() *cli.Command {
 	return &cli.Command{
 		Name: "parse", Usage: "turn documents into Markdown", ArgsUsage: "FILE...",
-		Description: "Each FILE is parsed in a sandbox of its own; - is stdin. With --json, each has one line.",
+		Description: "Each FILE is parsed in a sandbox of its own; - is stdin. With --json, each has one line.\n" +
+			"The exit status is 1 if a file or a page was not read. All the rest is still written.",
 		Flags: outDirFlags("write NAME.md for each file to `DIR`, in place of stdout", rootFlags(tierFlag(), jsonFlag(),
 			&cli.StringFlag{Name: "select", Usage: "read only these `PARTS`: pages, slides, chapters or sheets, as in 1-3,7"},
 			&cli.StringFlag{Name: "password", EnvVars: []string{"CORDON_PASSWORD"}, Usage: "open an encrypted PDF with `TEXT`"},
@@ -102,7 +103,7 @@ func parse(c *cli.Context, h *host) error {
 			return err
 		}
 		_ = bar.Add(1)
-		failed = failed || outcome.Error != nil
+		failed = failed || outcome.Error != nil || outcome.unreadPages() > 0
 	}
 	if failed {
 		return &exitError{status: exitFailed}
@@ -132,9 +133,20 @@ func inOrder[T any](count, workers int, work func(int) T) func(func(T) bool) {
 	}
 }
 
+func (p parsed) unreadPages() int {
+	if p.Reply == nil || p.Document == nil {
+		return 0
+	}
+	return p.Document.UnreadPages
+}
+
 func (p parsed) print(asJSON, many bool) error {
 	if p.Error != nil {
 		note("%s: %s: %s", p.File, p.Error.Code, p.Error.Message)
+	}
+	if count := p.unreadPages(); count > 0 {
+		// This comes last, where a long text does not scroll it away.
+		defer note(`%s: pages not read: %d. The text says "Not read", and why, in the place of each. To read only the rest, use --select`, p.File, count)
 	}
 	if asJSON {
 		if !many {

@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/internal/cordontest"
+	"github.com/cordon/cordon/runtime"
 )
 
 func TestMembersThatAreNotReadAreMarked(t *testing.T) {
@@ -61,4 +62,37 @@ func TestUnreadPagesAreCountedAtEveryDepth(t *testing.T) {
 
 	path := u.Write("mixed.pdf", pdfWithScans(t, "Typed.", ""))
 	mustLack(t, u.Run("parse", "--json", "--select", "1", path).OK(), "unread_pages", "Not read")
+}
+
+func TestParseFailsForAnUnreadPageAfterWritingTheRest(t *testing.T) {
+	u := wasmOnly(t)
+	mixed, whole := u.Write("mixed.pdf", pdfWithScans(t, "Typed.", "", "Typed too.")), u.Write("whole.txt", "Whole.")
+	const mark = "[Not read: page 2: it is a scan"
+	for _, args := range [][]string{{mixed, whole}, {"--json", mixed, whole}, {"--out-dir", "out", mixed, whole}} {
+		output := u.Run(append([]string{"parse"}, args...)...)
+		if output.Status != 1 {
+			t.Errorf("parse %q exits with %d", args, output.Status)
+		}
+		if args[0] == "--out-dir" {
+			output.Stdout = readFile(t, u.Dir, "out", "mixed.md") + readFile(t, u.Dir, "out", "whole.md")
+		}
+		mustHave(t, output.Stdout, "Typed.", mark, "Typed too.", "Whole.")
+		mustHave(t, output.Stderr, "mixed.pdf: pages not read: 1")
+	}
+}
+
+func TestParseReportsTheLostOutputOfAToolThatClaimsAFile(t *testing.T) {
+	u := wasmOnly(t)
+	const manifest = "name = 'maker'\ndescription = 'Makes files.'\nclaims.extensions = ['.make']\narguments.document.type = 'file'\nmodule_args = ['{document}']\n"
+	// The command makes the files a and b in /out.
+	u.Run("tool", "add", u.Write("maker.wasm", assembled(t, `
+		(import "wasi_snapshot_preview1" "path_open" (func $open (param i32 i32 i32 i32 i32 i64 i64 i32 i32) (result i32)))
+		(memory 1) (data (i32.const 0) "out/aout/b")
+		(func $make (param $name i32)
+			(drop (call $open (i32.const 3) (i32.const 0) (local.get $name) (i32.const 5) (i32.const 1) (i64.const 64) (i64.const 0) (i32.const 0) (i32.const 16))))
+		(func (export "_start") (call $make (i32.const 0)) (call $make (i32.const 5)))`, manifest))).OK()
+	path := u.Write("a.make", "x")
+	mustHave(t, u.Run("parse", path).Stderr, "the files that maker wrote (2)")
+	u.Configure("limits.files = 1")
+	failedWith(t, runtime.ErrLimitExceeded, "limits.files", u.Run("parse", "--json", path).Reply())
 }

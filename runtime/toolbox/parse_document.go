@@ -3,6 +3,7 @@ package toolbox
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -174,6 +175,8 @@ func (in *invocation) runClaimed(ctx context.Context, base runtime.Call, file ru
 	switch {
 	case err != nil:
 		return nil, err
+	case result.Lost != "":
+		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost)
 	case result.Reply != nil:
 		if len(result.Reply.Text) == 0 {
 			result.Reply.Text = result.Reply.Value
@@ -186,6 +189,9 @@ func (in *invocation) runClaimed(ctx context.Context, base runtime.Call, file ru
 		return nil, runtime.Errorf(runtime.ErrToolFailed, "%s exited with status %d: %.1000s", call.Tool, result.ExitCode, result.Stderr)
 	default:
 		result.Reply = &wire.Reply{Text: result.Stdout}
+	}
+	if len(result.Files) > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("left out: the files that %s wrote (%d); call that tool by name to get them", call.Tool, len(result.Files)))
 	}
 	return result, nil
 }

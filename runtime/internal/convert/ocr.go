@@ -124,6 +124,10 @@ func (j *Job) read(ctx context.Context, call *runtime.Call) (*runtime.Result, er
 		return nil, err
 	case result.Killed != "":
 		return nil, runtime.KillError(call, result.Killed)
+	case result.Truncated:
+		return nil, runtime.DecodeError(call, wire.ErrTooLarge)
+	case result.Lost != "":
+		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost)
 	case result.ExitCode != 0:
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "OCR cannot read the picture: %.300s", strings.Join(strings.Fields(string(result.Stderr)), " "))
 	}
