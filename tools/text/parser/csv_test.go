@@ -13,21 +13,22 @@ func TestCSVAsPeopleSaveItReadsAsTheCleanFile(t *testing.T) {
 	with := func(pairs ...string) string { return strings.NewReplacer(pairs...).Replace(cleanCSV) }
 	var cases []parsetest.Case
 	for name, input := range map[string]string{
-		"clean":               cleanCSV,
-		"semicolons":          with(`"a, b"`, "a, b", ",", ";"),
-		"tabs":                with(`"a, b"`, "a, b", ",", "\t"),
-		"pipes":               with(`"a, b"`, "a, b", ",", "|"),
-		"a sep line":          "sep=^\n" + with(`"a, b"`, "a, b", ",", "^"),
-		"spaces after commas": with(`a, b`, "a, b", ",", ", "),
-		"a Markdown fence":    "```csv\n" + cleanCSV + "```\n",
-		"CRLF":                with("\n", "\r\n"),
-		"CR":                  with("\n", "\r"),
-		"no last line end":    strings.TrimSpace(cleanCSV),
-		"empty rows":          "\n" + with("\n", "\n,,\n\n"),
-		"trailing separators": with("\n", ",,\n"),
-		"a byte order mark":   "\uFEFF" + cleanCSV,
-		"UTF-16":              parsetest.UTF16("\uFEFF" + cleanCSV),
-		"UTF-16 with no mark": parsetest.UTF16(cleanCSV),
+		"clean":                cleanCSV,
+		"semicolons":           with(`"a, b"`, "a, b", ",", ";"),
+		"tabs":                 with(`"a, b"`, "a, b", ",", "\t"),
+		"pipes":                with(`"a, b"`, "a, b", ",", "|"),
+		"a sep line":           "sep=^\n" + with(`"a, b"`, "a, b", ",", "^"),
+		"spaces after commas":  with(`a, b`, "a, b", ",", ", "),
+		"a Markdown fence":     "```csv\n" + cleanCSV + "```\n",
+		"a fence and bare CRs": strings.ReplaceAll("```csv\n"+cleanCSV+"```\n", "\n", "\r"),
+		"CRLF":                 with("\n", "\r\n"),
+		"CR":                   with("\n", "\r"),
+		"no last line end":     strings.TrimSpace(cleanCSV),
+		"empty rows":           "\n" + with("\n", "\n,,\n\n"),
+		"trailing separators":  with("\n", ",,\n"),
+		"a byte order mark":    "\uFEFF" + cleanCSV,
+		"UTF-16":               parsetest.UTF16("\uFEFF" + cleanCSV),
+		"UTF-16 with no mark":  parsetest.UTF16(cleanCSV),
 	} {
 		cases = append(cases, parsetest.Case{Name: name, Input: input, Want: cleanTable})
 	}

@@ -107,12 +107,14 @@ func Convert(f *source.File) error {
 // unfence narrows a file to what lies within a Markdown fence, as a chat's answer is saved. It
 // reports whether there is one.
 func unfence(f *source.File, head []byte) bool {
-	start, tail := bytes.IndexByte(head, '\n')+1, make([]byte, min(f.Size(), 16))
+	rest := bytes.TrimLeft(head[max(bytes.IndexAny(head, "\r\n"), 0):], "\r\n")
+	start, tail := len(head)-len(rest), make([]byte, min(f.Size(), 16))
 	if !bytes.HasPrefix(head, []byte("```")) || start > 20 {
 		return false
 	}
 	_, _ = f.ReadAt(tail, f.Size()-int64(len(tail))) // The range lies within the file.
-	content, fenced := bytes.CutSuffix(bytes.TrimRight(tail, " \r\n"), []byte("\n```"))
+	content, fenced := bytes.CutSuffix(bytes.TrimRight(tail, " \r\n"), []byte("```"))
+	fenced = fenced && len(bytes.TrimRight(content, "\r\n")) < len(content)
 	size := f.Size() - int64(len(tail)-len(content)+start)
 	if fenced = fenced && size > 0; fenced {
 		f.SectionReader = io.NewSectionReader(f.SectionReader, int64(start), size)
