@@ -52,6 +52,27 @@ type group struct {
 	negated bool
 }
 
+// nameSet is a Bloom filter of ids and classes. It rules out most selectors without a walk up the tree.
+type nameSet uint64
+
+func nameBit(name []byte) nameSet {
+	if len(name) == 0 {
+		return 0
+	}
+	return 1 << (slotOf(nameKey(name)) % 64)
+}
+
+// needs returns the names that an element and its ancestors must have between them.
+func (s *selector) needs() (names nameSet) {
+	for i := range s.compounds {
+		names |= nameBit([]byte(s.compounds[i].id))
+		for _, class := range s.compounds[i].classes {
+			names |= nameBit([]byte(class))
+		}
+	}
+	return names
+}
+
 // parseSelectors reads a list. parent is what "&" stands for in a nested rule.
 func parseSelectors(text []byte, parent []selector, depth int) (list []selector) {
 	for len(text) > 0 {

@@ -17,6 +17,7 @@ type styleRule struct {
 	selector     []compound
 	declarations []declaration
 	rank         uint64
+	needs        nameSet
 }
 
 // styleRules holds the rules of style sheets that bear on whether text shows. A rule that cannot be
@@ -157,7 +158,7 @@ func (s *styleRules) addRule(in *scope, declarations []declaration) {
 			continue
 		}
 		s.rules++
-		rule := &styleRule{one.compounds, declarations, in.layer<<layerShift | one.specificity<<specificityShift | s.rules}
+		rule := &styleRule{one.compounds, declarations, in.layer<<layerShift | one.specificity<<specificityShift | s.rules, one.needs()}
 		if one.doubtful || in.applies == maybe {
 			rule.declarations = showing
 		}

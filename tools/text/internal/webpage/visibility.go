@@ -4,6 +4,8 @@ package webpage
 type element struct {
 	index     int32
 	id, class []byte
+	// names has those of this element and of its ancestors, once the rules have been applied.
+	names nameSet
 }
 
 // look is the inherited part of an element's style.
@@ -83,7 +85,7 @@ func (r *renderer) enter(i int32) bool {
 	var c cascade
 	c.apply(declarations, 0)
 	if r.styles.rules > 0 {
-		r.applyRules(&c, &e)
+		r.applyRules(&c)
 	}
 	if style != nil {
 		// Generated pages repeat a few style attributes thousands of times.
@@ -145,7 +147,15 @@ func (l *look) inherit(v *[properties]uint32, partial bool) (shows bool) {
 	return true
 }
 
-func (r *renderer) applyRules(c *cascade, e *element) {
+func (r *renderer) applyRules(c *cascade) {
+	e := &r.path[len(r.path)-1]
+	if len(r.path) > 1 {
+		e.names = r.path[len(r.path)-2].names
+	}
+	e.names |= nameBit(e.id)
+	for class, rest := cutWord(e.class); len(class) > 0; class, rest = cutWord(rest) {
+		e.names |= nameBit(class)
+	}
 	r.applyMatching(c, r.styles.byTag[textTag])
 	r.applyMatching(c, r.styles.byTag[r.nodes[e.index].tag])
 	if len(e.id) > 0 {
@@ -170,8 +180,9 @@ func (r *renderer) applyRules(c *cascade, e *element) {
 }
 
 func (r *renderer) applyMatching(c *cascade, rules []*styleRule) {
+	names := r.path[len(r.path)-1].names
 	for _, rule := range rules {
-		if r.selects(rule.selector) {
+		if rule.needs&^names == 0 && r.selects(rule.selector) {
 			c.apply(rule.declarations, rule.rank)
 		}
 	}
