@@ -52,22 +52,29 @@ type group struct {
 	negated bool
 }
 
-// nameSet is a Bloom filter of ids and classes. It rules out most selectors without a walk up the tree.
-type nameSet uint64
+// nameSet is a Bloom filter of tags, and one of ids and classes. It rules out most selectors without a
+// walk up the tree.
+type nameSet struct{ tags, words uint64 }
 
-func nameBit(name []byte) nameSet {
-	if len(name) == 0 {
-		return 0
+func (s *nameSet) addTag(t tag) { s.tags |= 1 << (t % 64) }
+
+func (s *nameSet) addWord(word []byte) {
+	if len(word) > 0 {
+		s.words |= 1 << (slotOf(nameKey(word)) % 64)
 	}
-	return 1 << (slotOf(nameKey(name)) % 64)
 }
+
+func (s nameSet) mayHold(other nameSet) bool { return other.tags&^s.tags|other.words&^s.words == 0 }
 
 // needs returns the names that an element and its ancestors must have between them.
 func (s *selector) needs() (names nameSet) {
 	for i := range s.compounds {
-		names |= nameBit([]byte(s.compounds[i].id))
+		if name := s.compounds[i].name; name != "" {
+			names.addTag(tagOf(name))
+		}
+		names.addWord([]byte(s.compounds[i].id))
 		for _, class := range s.compounds[i].classes {
-			names |= nameBit([]byte(class))
+			names.addWord([]byte(class))
 		}
 	}
 	return names

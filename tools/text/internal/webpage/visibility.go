@@ -152,9 +152,10 @@ func (r *renderer) applyRules(c *cascade) {
 	if len(r.path) > 1 {
 		e.names = r.path[len(r.path)-2].names
 	}
-	e.names |= nameBit(e.id)
+	e.names.addTag(r.nodes[e.index].tag)
+	e.names.addWord(e.id)
 	for class, rest := cutWord(e.class); len(class) > 0; class, rest = cutWord(rest) {
-		e.names |= nameBit(class)
+		e.names.addWord(class)
 	}
 	r.applyMatching(c, r.styles.byTag[textTag])
 	r.applyMatching(c, r.styles.byTag[r.nodes[e.index].tag])
@@ -182,7 +183,7 @@ func (r *renderer) applyRules(c *cascade) {
 func (r *renderer) applyMatching(c *cascade, rules []*styleRule) {
 	names := r.path[len(r.path)-1].names
 	for _, rule := range rules {
-		if rule.needs&^names == 0 && r.selects(rule.selector) {
+		if names.mayHold(rule.needs) && r.selects(rule.selector) {
 			c.apply(rule.declarations, rule.rank)
 		}
 	}
