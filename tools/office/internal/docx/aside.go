@@ -8,6 +8,7 @@ import (
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -47,7 +48,9 @@ func (c *converter) writeNotes() {
 	for kind := range noteKinds {
 		name := c.main.Related(noteKinds[kind].relationship)
 		c.pkg.ReadOptional(name, func(s *xmlscan.Scanner) {
-			c.part = c.pkg.Part(name)
+			if c.part = c.pkg.Part(name); kind == comment { // Each program has its own colour for them.
+				c.ground = paint.Unknown
+			}
 			write := func(s *xmlscan.Scanner) { c.writeNote(kind, s) }
 			for s.Child(1) {
 				if use := s.Attr("type"); use != nil && string(use) != "normal" {

@@ -10,8 +10,10 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -33,9 +35,10 @@ type converter struct {
 	// aside is set outside the body, where headings are not part of the outline.
 	aside  bool
 	tables int
-	boxes  int
-	// backdrop is set once white text may have a colour or a picture behind it.
-	backdrop bool
+	// paper is the page's colour.
+	paper paint.Color
+	page  look.Page
+	setting
 
 	paragraph paragraph
 	// joined is set when the latest paragraph runs on into the next.
@@ -51,19 +54,15 @@ type converter struct {
 // Convert writes the document in part, at whose root element s stands. Errors go to s and pkg.
 func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner) {
 	c := &converter{w: w, pkg: pkg, main: part, part: part, wrapper: role.Wrapper{W: w}}
-	c.styles.byID, c.styles.normal = map[string]*style{}, new(style)
+	c.styles.byID, c.styles.normal, c.styles.theme = map[string]*style{}, new(style), drawingml.NewTheme(pkg, part)
 	pkg.ReadOptional(part.Related("styles"), c.styles.read)
 	c.styles.normal = c.styles.get([]byte(c.styles.normal.id))
-	for _, link := range part.Links {
-		// A letterhead's picture lies behind every page.
-		if folder, name := path.Split(link.Part); link.Kind == "header" && pkg.Has(folder+"_rels/"+name+".rels") {
-			c.backdrop = true
-		}
-	}
+	c.paper = paint.White
 	for s.Child(1) {
 		if s.Is("background") {
-			c.backdrop = c.backdrop || !look.IsWhite(s.Attr("color"))
+			c.paper = c.readBackground(s)
 		} else if s.Is("body") {
+			c.page = look.Paper(c.paper, c.hasBackdrop)
 			c.story(s)
 		}
 	}
@@ -114,9 +113,11 @@ func (c *converter) block(s *xmlscan.Scanner) {
 	case "tbl":
 		c.endParagraphs()
 		c.w.BeginTable(0)
+		outer := c.setting
 		c.tables++
 		c.rows(s)
 		c.tables--
+		c.setting = outer
 		c.w.EndTable()
 	case "sectPr":
 		c.readSection(s)
@@ -155,8 +156,12 @@ func (c *converter) enter(s *xmlscan.Scanner) bool {
 func (c *converter) rows(s *xmlscan.Scanner) {
 	for depth := s.Depth(); s.Child(depth); {
 		if s.Is("tr") {
+			table := c.setting
 			c.w.Row()
 			c.cells(s)
+			c.setting = table
+		} else if s.Is("tblPr") {
+			c.readTableColors(s)
 		} else if c.enter(s) {
 			c.rows(s)
 		}
@@ -167,7 +172,11 @@ func (c *converter) cells(s *xmlscan.Scanner) {
 	for depth := s.Depth(); s.Child(depth); {
 		switch {
 		case s.Is("tc"):
+			row := c.setting
 			c.cell(s)
+			c.setting = row
+		case s.Is("tblPrEx"):
+			c.readTableColors(s)
 		case s.Is("trPr"):
 			for s.Child(depth + 1) {
 				if s.Is("gridBefore") {
@@ -197,6 +206,8 @@ func (c *converter) cell(s *xmlscan.Scanner) {
 				span = min(s.Int("val", 1), maxSpan)
 			case "vMerge":
 				covered = string(s.Attr("val")) != "restart"
+			case "shd":
+				c.ground = c.styles.readShade(s).Over(c.ground)
 			case "cellDel":
 				deleted = true
 			}

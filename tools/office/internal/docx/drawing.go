@@ -8,12 +8,15 @@ import (
 	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 // picture is what a drawing says of its pictures.
 type picture struct {
 	description, link string
 	present           bool
+	// fill is that of the latest shape, if it is known to lie behind all of its text.
+	fill paint.Color
 }
 
 // drawing reads a DrawingML or VML drawing. Its description goes in the line, and its text after
@@ -35,7 +38,7 @@ func (c *converter) writePicture(p *picture) {
 		c.w.SetLink(cmp.Or(p.link, c.target()))
 		c.w.Image(p.description, "")
 	}
-	*p = picture{}
+	*p = picture{fill: p.fill}
 }
 
 func (c *converter) shapes(s *xmlscan.Scanner, p *picture) {
@@ -52,10 +55,13 @@ func (c *converter) shapes(s *xmlscan.Scanner, p *picture) {
 			if bytes.Contains(style, []byte("visibility:hidden")) && c.w.OmitHidden("hidden shapes") {
 				continue
 			}
-			c.backdrop = c.backdrop || bytes.Contains(style, []byte("absolute"))
+			p.fill = vmlFill(s)
 			c.describe(p, string(s.Attr("alt")))
-		case "anchor":
-			c.backdrop = true
+		case "fill": // A gradient, a picture or an opacity.
+			p.fill = paint.Unknown
+		case "spPr":
+			c.readSurface(s, p)
+			continue
 		case "hlinkClick":
 			p.link = c.part.Link(s, "id").URL
 		case "blip", "imagedata":
@@ -66,8 +72,8 @@ func (c *converter) shapes(s *xmlscan.Scanner, p *picture) {
 			p.present = false // The picture only stands for the object.
 			c.w.Omit("embedded objects")
 		case "txbxContent":
-			element := s.Capture()
-			c.later = append(c.later, func() { s.Replay(element, c.textBox) })
+			element, fill := s.Capture(), p.fill
+			c.later = append(c.later, func() { s.Replay(element, func(s *xmlscan.Scanner) { c.textBox(s, fill) }) })
 			continue
 		case "txBody":
 			text := reader.ReadText(s)
@@ -100,11 +106,26 @@ func (c *converter) describe(p *picture, description string) {
 	p.description = cmp.Or(p.description, description)
 }
 
-func (c *converter) textBox(s *xmlscan.Scanner) {
-	fields := c.fields
-	c.fields = nil
-	c.boxes++
+// readSurface reads a shape's properties, whose fill may be a picture.
+func (c *converter) readSurface(s *xmlscan.Scanner, p *picture) {
+	boxy := false
+	p.fill = paint.Unknown
+	for depth := s.Depth(); s.Child(depth); {
+		switch {
+		case s.Is("prstGeom"):
+			boxy = drawingml.HoldsText(s)
+		case s.Is("solidFill") && boxy:
+			p.fill = c.styles.fill(s)
+		default:
+			c.shapes(s, p)
+		}
+	}
+}
+
+// textBox writes a text box. One with no fill may lie over anything.
+func (c *converter) textBox(s *xmlscan.Scanner, fill paint.Color) {
+	fields, outer := c.fields, c.setting
+	c.fields, c.setting = nil, setting{ground: fill.Over(paint.Unknown), inked: true}
 	c.story(s)
-	c.boxes--
-	c.fields = fields
+	c.fields, c.setting = fields, outer
 }

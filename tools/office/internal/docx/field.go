@@ -36,7 +36,7 @@ func (c *converter) fieldTarget(instruction []byte) string {
 	return url
 }
 
-func (c *converter) fieldMark(s *xmlscan.Scanner, format look.Flag) {
+func (c *converter) fieldMark(s *xmlscan.Scanner, format look.Layer) {
 	last := len(c.fields) - 1
 	switch kind := string(s.Attr("fldCharType")); {
 	case kind == "begin":

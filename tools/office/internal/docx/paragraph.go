@@ -12,6 +12,7 @@ import (
 	"github.com/cordon/cordon/tools/office/internal/equation"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -21,8 +22,9 @@ type paragraph struct {
 	properties
 	format blockFormat
 	// base is the format that its runs start from.
-	base  look.Layer
-	begun bool
+	base   look.Layer
+	ground paint.Color
+	begun  bool
 }
 
 func (c *converter) writeParagraph(s *xmlscan.Scanner) {
@@ -35,6 +37,13 @@ func (c *converter) writeParagraph(s *xmlscan.Scanner) {
 	}
 	p.style = cmp.Or(p.style, c.styles.normal)
 	p.format, p.base = p.own.over(p.style.block), p.style.run.Over(c.styles.defaults)
+	if c.inked && (p.style == c.styles.normal || p.style.run.Ink == paint.Inherit) {
+		p.base.Ink = paint.Unknown
+	}
+	if p.ground = c.ground; p.format.framed {
+		p.ground = paint.Unknown
+	}
+	p.ground = cmp.Or(p.format.shade, c.styles.shade).Over(p.ground)
 	// A paragraph style's bold or italic is its look, not emphasis.
 	p.base.On &^= look.Emphasis
 	for ; more; more = s.Child(depth) {
@@ -106,7 +115,7 @@ func (c *converter) inline(s *xmlscan.Scanner) {
 	outer := c.link
 	switch string(s.Name()) {
 	case "r":
-		c.run(s, c.paragraph.base.On)
+		c.run(s, c.paragraph.base)
 	case "hyperlink":
 		if c.link = c.part.Link(s, "id").URL; c.link != "" && len(s.Attr("anchor")) > 0 {
 			c.link += "#" + string(s.Attr("anchor"))
@@ -118,7 +127,7 @@ func (c *converter) inline(s *xmlscan.Scanner) {
 	case "oMath", "oMathPara":
 		c.math(s)
 	case "p": // Some libraries put paragraphs within paragraphs, and Word shows them.
-		c.text([]byte("\n"), 0)
+		c.text([]byte("\n"), look.Layer{})
 		c.inlines(s)
 	default:
 		if c.enter(s) {
@@ -149,11 +158,11 @@ func (c *converter) math(s *xmlscan.Scanner) {
 	}
 }
 
-func (c *converter) run(s *xmlscan.Scanner, format look.Flag) {
+func (c *converter) run(s *xmlscan.Scanner, format look.Layer) {
 	for depth := s.Depth(); s.Child(depth); {
 		switch string(s.Name()) {
 		case "rPr":
-			format = c.styles.readRun(s).Over(c.paragraph.base).On
+			format = c.styles.readRun(s).Over(c.paragraph.base)
 		case "t":
 			c.scratch = s.AppendText(c.scratch[:0])
 			c.text(c.scratch, format)
@@ -166,7 +175,9 @@ func (c *converter) run(s *xmlscan.Scanner, format look.Flag) {
 		case "sym", "symEx":
 			if code, err := strconv.ParseUint(string(s.Attr("char")), 16, 21); err == nil {
 				shown := symbol.Named(string(s.Attr("font"))).Rune(rune(code))
-				c.text(utf8.AppendRune(c.scratch[:0], shown), format&^(look.SymbolFont|look.WingdingsFont))
+				decoded := format
+				decoded.On &^= look.SymbolFont | look.WingdingsFont
+				c.text(utf8.AppendRune(c.scratch[:0], shown), decoded)
 			}
 		case "fldChar":
 			c.fieldMark(s, format)
@@ -175,13 +186,13 @@ func (c *converter) run(s *xmlscan.Scanner, format look.Flag) {
 				c.fields[last].instruction = s.AppendText(c.fields[last].instruction)
 			}
 		case "footnoteReference":
-			c.refer(footnote, s, format)
+			c.refer(footnote, s, format.On)
 		case "endnoteReference":
-			c.refer(endnote, s, format)
+			c.refer(endnote, s, format.On)
 		case "commentReference":
-			c.refer(comment, s, format&^look.Vanished) // Old versions of Word hide every comment's mark.
+			c.refer(comment, s, format.On&^look.Vanished) // Old versions of Word hide every comment's mark.
 		case "drawing", "pict", "object":
-			c.drawing(s, format)
+			c.drawing(s, format.On)
 		case "ruby":
 			c.ruby(s, format)
 		case "AlternateContent":
@@ -193,7 +204,7 @@ func (c *converter) run(s *xmlscan.Scanner, format look.Flag) {
 }
 
 // ruby writes a pronunciation guide in brackets after its text.
-func (c *converter) ruby(s *xmlscan.Scanner, format look.Flag) {
+func (c *converter) ruby(s *xmlscan.Scanner, format look.Layer) {
 	var guide []byte
 	for depth := s.Depth(); s.Child(depth); {
 		if s.Is("rt") {
@@ -209,18 +220,22 @@ func (c *converter) ruby(s *xmlscan.Scanner, format look.Flag) {
 	}
 }
 
-func (c *converter) text(text []byte, format look.Flag) {
+func (c *converter) text(text []byte, format look.Layer) {
 	if c.inInstruction() && (len(bytes.TrimSpace(text)) == 0 || c.w.OmitHidden("runs within field codes")) {
 		return
 	}
-	if format&look.Suspect != 0 || !c.paragraph.begun {
-		blank, reason := len(bytes.TrimSpace(text)) == 0, format.Concealment(!c.paragraph.format.shaded && !c.backdrop && !c.aside && c.tables+c.boxes == 0)
+	reason := ""
+	if format.Suspect() {
+		reason = format.Concealment(c.paragraph.ground, c.page)
+	}
+	if reason != "" || !c.paragraph.begun {
+		blank := len(bytes.TrimSpace(text)) == 0
 		if blank && !c.paragraph.begun && c.paragraph.format.role != role.Code || !blank && reason != "" && c.w.OmitHidden(reason) {
 			return
 		}
 		c.begin()
 	}
-	c.w.SetStyle(doc.Style(format))
+	c.w.SetStyle(doc.Style(format.On))
 	c.w.SetLink(c.target())
-	c.wrapper.Text(format.Shown(text))
+	c.wrapper.Text(format.On.Shown(text))
 }

@@ -5,23 +5,27 @@ import (
 
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
 // blockFormat is one layer of a paragraph's formatting. Zero inherits, so numbers are stored plus one.
 type blockFormat struct {
-	list, level     int
-	indent          int
-	role            role.Role
-	shaded, dropCap bool
+	list, level int
+	indent      int
+	role        role.Role
+	shade       paint.Color
+	// framed is set for a paragraph that may lie anywhere on the page.
+	framed, dropCap bool
 }
 
 func (f blockFormat) over(base blockFormat) blockFormat {
 	return blockFormat{
 		cmp.Or(f.list, base.list), cmp.Or(f.level, base.level),
-		cmp.Or(f.indent, base.indent), cmp.Or(f.role, base.role), f.shaded || base.shaded, f.dropCap,
+		cmp.Or(f.indent, base.indent), cmp.Or(f.role, base.role), cmp.Or(f.shade, base.shade), f.framed || base.framed, f.dropCap,
 	}
 }
 
@@ -29,6 +33,8 @@ type style struct {
 	id, basedOn string
 	run         look.Layer
 	block       blockFormat
+	// shades and inks are set for a table's style that colours some of its cells or their text.
+	shades, inks bool
 }
 
 type styles struct {
@@ -36,6 +42,9 @@ type styles struct {
 	// normal is the style of a paragraph that names none.
 	normal   *style
 	defaults look.Layer
+	// shade is that of a paragraph whose style has none.
+	shade paint.Color
+	theme *drawingml.Theme
 }
 
 // maxInheritance bounds a chain of styles, which may be a cycle.
@@ -49,6 +58,8 @@ func (t *styles) read(s *xmlscan.Scanner) {
 			for s.Descendant(2) {
 				if s.Is("rPr") {
 					t.defaults = t.readRun(s)
+				} else if s.Is("pPr") {
+					t.shade = t.readBlock(s).own.shade
 				}
 			}
 		}
@@ -58,6 +69,7 @@ func (t *styles) read(s *xmlscan.Scanner) {
 func (t *styles) readStyle(s *xmlscan.Scanner) {
 	kind := string(s.Attr("type"))
 	if kind == "table" {
+		t.readTableStyle(s)
 		return
 	}
 	out, name := &style{id: string(s.Attr("styleId"))}, ""
@@ -101,6 +113,7 @@ func (t *styles) get(id []byte) *style {
 			break
 		}
 		st.run, st.block, st.basedOn = st.run.Over(base.run), st.block.over(base.block), base.basedOn
+		st.shades, st.inks = st.shades || base.shades, st.inks || base.inks
 	}
 	st.basedOn = ""
 	return st
@@ -128,11 +141,17 @@ func (t *styles) readRun(s *xmlscan.Scanner) look.Layer {
 			size := s.Int("val", 0)
 			f.Put(look.Tiny, size > 0 && size <= 2)
 		case "color":
-			f.Put(look.White, look.IsWhite(value))
+			f.Ink = t.color(s, value, "themeColor", "themeTint", "themeShade")
+		case "textFill":
+			f.Ink = paint.Either(f.Ink, t.readFill(s))
 		case "shd":
-			f.Put(look.Shaded, isShaded(s))
+			f.Shade = t.readShade(s)
 		case "highlight":
-			f.Put(look.Highlighted, string(value) != "none" && string(value) != "white")
+			f.Highlight = highlights[string(value)].Over(paint.Clear)
+		case "outline", "shadow", "emboss", "imprint", "glow":
+			f.Put(look.Outlined, !opc.False(value) || f.On&look.Outlined != 0)
+		case "textOutline":
+			f.Put(look.Outlined, s.Child(depth+1) && !s.Is("noFill") || f.On&look.Outlined != 0)
 		case "rFonts":
 			if name := s.Attr("ascii"); name != nil {
 				f.PutFont(string(name))
@@ -142,12 +161,6 @@ func (t *styles) readRun(s *xmlscan.Scanner) look.Layer {
 		}
 	}
 	return f.Over(named)
-}
-
-func isShaded(s *xmlscan.Scanner) bool {
-	fill, pattern := s.Attr("fill"), s.Attr("val")
-	return len(fill) > 0 && string(fill) != "auto" && !look.IsWhite(fill) ||
-		len(pattern) > 0 && string(pattern) != "clear" && string(pattern) != "nil"
 }
 
 // properties is a pPr element.
@@ -179,10 +192,11 @@ func (t *styles) readBlock(s *xmlscan.Scanner) (p properties) {
 		case "ind":
 			p.own.indent = s.Int("left", s.Int("start", 0))
 		case "shd":
-			p.own.shaded = isShaded(s)
+			p.own.shade = t.readShade(s)
 		case "framePr":
 			kind := s.Attr("dropCap")
 			p.own.dropCap = kind != nil && string(kind) != "none"
+			p.own.framed = !p.own.dropCap
 		case "rPr":
 			p.mark = t.readRun(s)
 		case "sectPr":

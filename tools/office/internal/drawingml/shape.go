@@ -25,10 +25,12 @@ type Shape struct {
 	chart, diagram    string
 	omitted           string
 	children          []*Shape
+	surface
 }
 
 type cell struct {
 	text Text
+	fill Fill
 	// covered is set where a merged cell lies over this one.
 	covered bool
 }
@@ -45,10 +47,15 @@ func (r *Reader) readShape(s *xmlscan.Scanner, shape *Shape) {
 		switch string(s.Name()) {
 		case "sp", "pic", "grpSp", "cxnSp", "graphicFrame":
 			child := &Shape{picture: s.Is("pic")}
+			child.framed, child.ofPage = s.Is("graphicFrame"), s.Is("sp") && opc.True(s.Attr("useBgFill"))
 			r.readShape(s, child)
+			child.applyStyle()
 			shape.children = append(shape.children, child)
-		case "nvSpPr", "nvPicPr", "nvGrpSpPr", "nvCxnSpPr", "nvGraphicFramePr", "nvPr", "spPr", "grpSpPr", "blipFill",
+		case "nvSpPr", "nvPicPr", "nvGrpSpPr", "nvCxnSpPr", "nvGraphicFramePr", "nvPr", "spPr", "grpSpPr", "style",
 			"graphic", "graphicData", "twoCellAnchor", "oneCellAnchor", "absoluteAnchor":
+			r.readShape(s, shape)
+		case "blipFill":
+			shape.fill.Read(s)
 			r.readShape(s, shape)
 		case "AlternateContent":
 			if opc.Choose(s) {
@@ -66,7 +73,7 @@ func (r *Reader) readShape(s *xmlscan.Scanner, shape *Shape) {
 		case "txBody":
 			shape.Text = r.ReadText(s)
 		case "tbl":
-			shape.rows = r.readTable(s)
+			r.readTable(s, shape)
 		case "chart":
 			shape.chart = r.Part.Link(s, "id").Part
 		case "relIds":
@@ -79,6 +86,8 @@ func (r *Reader) readShape(s *xmlscan.Scanner, shape *Shape) {
 			if r.Part.Link(s, "link").URL != "" {
 				shape.omitted = "linked files"
 			}
+		default:
+			shape.read(s)
 		}
 	}
 }
@@ -89,34 +98,50 @@ func Description(s *xmlscan.Scanner) string {
 }
 
 func (shape *Shape) readBox(s *xmlscan.Scanner) {
-	shape.Rotated = s.Int("rot", 0) != 0
+	shape.Rotated, shape.flipped = s.Int("rot", 0) != 0, opc.True(s.Attr("flipH")) || opc.True(s.Attr("flipV"))
 	for depth := s.Depth(); s.Child(depth); {
-		if s.Is("off") {
-			shape.Box.X, shape.Box.Y = s.Int("x", 0), s.Int("y", 0)
-		} else if s.Is("ext") {
-			shape.Box.Width, shape.Box.Height = s.Int("cx", 0), s.Int("cy", 0)
+		box := &shape.Box
+		if s.Is("chOff") || s.Is("chExt") {
+			box = &shape.inner
+		}
+		if s.Is("off") || s.Is("chOff") {
+			box.X, box.Y = s.Int("x", 0), s.Int("y", 0)
+		} else {
+			box.Width, box.Height = s.Int("cx", 0), s.Int("cy", 0)
 		}
 	}
 }
 
-func (r *Reader) readTable(s *xmlscan.Scanner) (rows [][]cell) {
+func (r *Reader) readTable(s *xmlscan.Scanner, shape *Shape) {
 	for depth := s.Depth(); s.Child(depth); {
-		if !s.Is("tr") {
+		if s.Is("tblPr") {
+			shape.styled = s.Child(depth + 1)
+			continue
+		} else if !s.Is("tr") {
 			continue
 		}
 		var row []cell
 		for s.Child(depth + 1) {
 			if s.Is("tc") {
-				c := cell{covered: opc.True(s.Attr("hMerge")) || opc.True(s.Attr("vMerge"))}
-				if s.Child(depth+2) && s.Is("txBody") {
-					c.text = r.ReadText(s)
-				}
-				row = append(row, c)
+				row = append(row, r.readCell(s))
 			}
 		}
-		rows = append(rows, row)
+		shape.rows = append(shape.rows, row)
 	}
-	return rows
+}
+
+func (r *Reader) readCell(s *xmlscan.Scanner) cell {
+	c := cell{covered: opc.True(s.Attr("hMerge")) || opc.True(s.Attr("vMerge"))}
+	for depth := s.Depth(); s.Child(depth); {
+		if s.Is("txBody") {
+			c.text = r.ReadText(s)
+			continue
+		}
+		for s.Child(depth + 1) {
+			c.fill.Read(s)
+		}
+	}
+	return c
 }
 
 // Blank reports whether the shape has nothing to write or to warn of.

@@ -13,6 +13,7 @@ import (
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/equation"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 // Reader reads the drawings of one part, and writes them.
@@ -24,52 +25,17 @@ type Reader struct {
 	ChartTitlesOnly bool
 }
 
-// Bullets holds how paragraphs are marked at each level: "" to inherit, noBullet, plainBullet, or
-// a numbering scheme such as "arabicPeriod".
-type Bullets [9]string
-
-const noBullet, plainBullet = "none", "bullet"
-
-// Inherit fills the levels that b leaves open.
-func (b *Bullets) Inherit(from *Bullets) {
-	for i := range b {
-		b[i] = cmp.Or(b[i], from[i])
-	}
-}
-
-// Read reads a list style, such as a:lstStyle or p:bodyStyle.
-func (b *Bullets) Read(s *xmlscan.Scanner) {
-	for depth := s.Depth(); s.Child(depth); {
-		if name := s.Name(); len(name) == len("lvl1pPr") && name[3]-'1' < 9 {
-			level := name[3] - '1'
-			b[level], _ = readBullet(s)
-		}
-	}
-}
-
-func readBullet(s *xmlscan.Scanner) (bullet string, start int) {
-	for depth := s.Depth(); s.Child(depth); {
-		switch string(s.Name()) {
-		case "buNone":
-			bullet = noBullet
-		case "buChar", "buBlip":
-			bullet = plainBullet
-		case "buAutoNum":
-			bullet, start = cmp.Or(string(s.Attr("type")), "arabicPeriod"), s.Int("startAt", 1)
-		}
-	}
-	return bullet, start
-}
-
 // Text is a text body.
 type Text struct {
-	Bullets    Bullets
+	Levels     Levels
 	paragraphs []paragraph
+	// unwrapped is set if lines run on past the sides of the shape, and turned if they do not run across it.
+	unwrapped, turned bool
 }
 
 type paragraph struct {
 	level, start int
-	bullet       string
+	own          level
 	runs         []run
 }
 
@@ -77,21 +43,32 @@ type run struct {
 	text, link string
 	style      doc.Style
 	math       bool
-	hidden     bool
+	pen
+	highlight color
+	// linked is set for a link of any kind, which takes the theme's colour for those.
+	linked bool
+	// hidden is why a reader would not see the run, or empty.
+	hidden string
 }
 
 // ReadText reads the text body that has just started.
 func (r *Reader) ReadText(s *xmlscan.Scanner) (text Text) {
+	var room [8]paragraph
+	paragraphs := room[:0]
 	for depth := s.Depth(); s.Child(depth); {
 		switch string(s.Name()) {
 		case "lstStyle":
-			text.Bullets.Read(s)
+			text.Levels.Read(s)
+		case "bodyPr":
+			text.unwrapped = string(s.Attr("wrap")) == "none"
+			text.turned = s.Int("rot", 0) != 0 || s.Attr("vert") != nil && string(s.Attr("vert")) != "horz"
 		case "p":
 			var p paragraph
 			r.readParagraph(s, &p)
-			text.paragraphs = append(text.paragraphs, p)
+			paragraphs = append(paragraphs, p)
 		}
 	}
+	text.paragraphs = append(text.paragraphs, paragraphs...)
 	return text
 }
 
@@ -99,8 +76,8 @@ func (r *Reader) readParagraph(s *xmlscan.Scanner, p *paragraph) {
 	for depth := s.Depth(); s.Child(depth); {
 		switch string(s.Name()) {
 		case "pPr":
-			p.level = min(max(s.Int("lvl", 0), 0), len(Bullets{})-1)
-			p.bullet, p.start = readBullet(s)
+			p.level = min(max(s.Int("lvl", 0), 0), len(Levels{})-1)
+			p.own, p.start = readLevel(s)
 		case "r", "fld":
 			p.runs = append(p.runs, r.readRun(s))
 		case "br":
@@ -154,27 +131,23 @@ func (r *Reader) readRunProperties(s *xmlscan.Scanner, out *run) (font symbol.Fo
 	} else if baseline < 0 {
 		out.style |= doc.Subscript
 	}
-	tiny := s.Int("sz", 1800) <= 100
-	var transparent, outlined bool
+	out.size = int32(s.Int("sz", 0))
+	tiny := s.Int("sz", usualSize) <= 100
 	for depth := s.Depth(); s.Child(depth); {
 		switch string(s.Name()) {
 		case "hlinkClick":
-			out.link = r.Part.Link(s, "id").URL
+			out.link, out.linked = r.Part.Link(s, "id").URL, true
 		case "sym":
 			font = symbol.Named(string(s.Attr("typeface")))
-		case "noFill":
-			transparent = true
-		case "solidFill":
-			for s.Descendant(depth + 1) {
-				transparent = transparent || s.Is("alpha") && s.Int("val", 1) == 0
-			}
-		case "ln":
-			for s.Child(depth + 1) {
-				outlined = outlined || s.Is("solidFill") || s.Is("gradFill")
-			}
+		case "highlight":
+			out.highlight = readColor(s)
+		default:
+			out.read(s)
 		}
 	}
-	out.hidden = tiny || transparent && !outlined
+	if tiny || out.ink.rgb == paint.Clear && !out.marked {
+		out.hidden = "transparent or tiny runs"
+	}
 	return font
 }
 
@@ -198,7 +171,7 @@ func (p *paragraph) blank() bool {
 }
 
 func (r *Reader) omits(piece *run) bool {
-	return piece.hidden && strings.TrimSpace(piece.text) != "" && r.W.OmitHidden("transparent or tiny runs")
+	return piece.hidden != "" && strings.TrimSpace(piece.text) != "" && r.W.OmitHidden(piece.hidden)
 }
 
 // Plain returns the visible text on one line.
@@ -218,7 +191,7 @@ func (r *Reader) Plain(t *Text) string {
 // WriteText writes a text body as paragraphs and list items.
 func (r *Reader) WriteText(t *Text) {
 	w := r.W
-	var counts [len(t.Bullets)]struct {
+	var counts [len(t.Levels)]struct {
 		scheme      string
 		start, next int
 	}
@@ -226,7 +199,7 @@ func (r *Reader) WriteText(t *Text) {
 		if p.blank() {
 			continue
 		}
-		bullet, count := cmp.Or(p.bullet, t.Bullets[p.level], noBullet), &counts[p.level]
+		bullet, count := cmp.Or(p.own.bullet, t.Levels[p.level].bullet, noBullet), &counts[p.level]
 		if clear(counts[p.level+1:]); count.scheme != bullet || count.start != max(p.start, 1) {
 			count.scheme, count.start, count.next = bullet, max(p.start, 1), max(p.start, 1)
 		}

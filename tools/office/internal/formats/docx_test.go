@@ -120,7 +120,7 @@ func TestDOCX(t *testing.T) {
 			Name: "hidden text", Want: "Seen", Revealed: []string{"Seen\U000E0041 one two three four"},
 			Input: docx("<w:p>" + run("", "Seen\U000E0041") + run("<w:vanish/>", " one") + run(`<w:rStyle w:val="Secret"/>`, " two") +
 				run(`<w:sz w:val="2"/>`, " three") + run(`<w:color w:val="FFFFFF"/>`, " four") + "</w:p>"),
-			Warnings: []string{"hidden runs (2), runs of one point or less (1), white runs on a white page (1), invisible Unicode characters (1)"},
+			Warnings: []string{"hidden runs (2), runs of one point or less (1), runs in the colour of their background (1), invisible Unicode characters (1)"},
 		},
 		{Name: "white on a colour shows", Input: docx("<w:p>" + run(`<w:color w:val="FFFFFF"/><w:shd w:fill="003366"/>`, "Seen") + "</w:p>"), Want: "Seen"},
 		{Name: "select", Input: docx(para("All")), Args: sdktest.Args{"select": "2"}, Want: "All", Warnings: []string{"select was ignored"}},

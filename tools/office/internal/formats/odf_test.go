@@ -125,7 +125,7 @@ func TestODT(t *testing.T) {
 		{
 			Name: "hidden text", Want: "Seen", Revealed: []string{"Seen one two three", "four"},
 			Input:    odt(textP("Seen"+span("None", " one")+span("White", " two")+span("Tiny", " three")) + `<text:section text:display="none">` + textP("four") + "</text:section>"),
-			Warnings: []string{"hidden runs (1), white runs on a white page (1), runs of one point or less (1), hidden sections (1)"},
+			Warnings: []string{"hidden runs (1), runs in the colour of their background (1), runs of one point or less (1), hidden sections (1)"},
 		},
 		{Name: "a flat file", Input: `<?xml version="1.0"?><office:document>` + odfBody("text", textP(span("Bold", "Flat"))) + "</office:document>", Want: "**Flat**"},
 		{Name: "password", Input: odt("", "META-INF/manifest.xml", "<m><file-entry><encryption-data/></file-entry></m>"), Code: wire.CodeUnsupported, Cause: "password"},
@@ -160,7 +160,7 @@ func TestODS(t *testing.T) {
 			Name: "hidden and merged cells", Want: "## A\n\n| Seen |\n| --- |", Revealed: []string{"under", "column", "row"},
 			Input: one(`<table:table-column table:number-columns-repeated="2"/><table:table-column table:visibility="collapse"/>` +
 				odfRow("", odfCell(`table:number-columns-spanned="2"`, "Seen")+"<table:covered-table-cell>"+textP("under")+"</table:covered-table-cell>"+odfCell("", "column")) +
-				odfRow(`table:visibility="filter"`, odfCell("", "row"))),
+				odfRow(`table:visibility="collapse"`, odfCell("", "row"))),
 			Warnings: []string{"cells under a merged cell (1), hidden columns (1), hidden rows (1)"},
 		},
 		{

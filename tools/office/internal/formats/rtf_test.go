@@ -57,7 +57,7 @@ var rtfCases = []parsetest.Case{
 	{Name: "tracked changes are accepted", Input: rtf(`Pay {\deleted 10}{\revised 20}`), Want: "Pay 20", Warnings: []string{"tracked deletions (1)"}},
 	{
 		Name: "hidden text", Input: rtf(`Seen{\v  one}{\fs2  two}{\cf1  three}{\cf1\highlight2  too}`), Want: "Seen too", Revealed: []string{"Seen one two three too"},
-		Warnings: []string{"hidden runs (1), runs of one point or less (1), white runs on a white page (1)"},
+		Warnings: []string{"hidden runs (1), runs of one point or less (1), runs in the colour of their background (1)"},
 	},
 	{Name: "unknown groups", Input: rtf(`{\*\future skipped {too}}{\unknown kept}{\upr{?}{\*\ud{\u955?}}}`), Want: "keptλ"},
 	{

@@ -5,12 +5,10 @@ package grid
 
 import (
 	"encoding/binary"
-	"strconv"
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
-	"github.com/cordon/cordon/tools/office/internal/numfmt"
 )
 
 const (
@@ -26,6 +24,8 @@ const (
 
 	headSize  = 8
 	chunkSize = 1 << 20
+	// pendingSize is what a cell counts more while the end of the sheet has yet to decide on it.
+	pendingSize = 64
 )
 
 // head precedes a cell's text: from the top, 24 bits of row, 16 of column, two flags and 22 of size.
@@ -43,9 +43,6 @@ func (h head) place() head        { return h &^ (1<<24 - 1) }
 func at(row, column int) head     { return head(row)<<40 | head(column)<<24 }
 func readHead(cells []byte) head  { return head(binary.LittleEndian.Uint64(cells)) }
 func inside(row, column int) bool { return uint(row) < MaxRows && uint(column) < MaxColumns }
-
-// Range is a block of cells. Rows and columns count from 0, and both ends are included.
-type Range struct{ Top, Left, Bottom, Right int }
 
 type note struct {
 	place        head
@@ -74,10 +71,12 @@ type content struct {
 	last                head
 	unsorted            bool
 
-	hiddenRows, hiddenColumns bitSet
-	merges                    []Range
-	links                     map[head]string
-	notes                     []note
+	rows, columns axis
+	colors
+	results
+	merges []Range
+	links  map[head]string
+	notes  []note
 }
 
 // New returns an empty sheet that writes to w.
@@ -86,51 +85,87 @@ func New(w *doc.Writer) *Sheet { return &Sheet{w: w} }
 // Err returns the limit that the sheet has passed, if any.
 func (g *Sheet) Err() error { return g.err }
 
-// Text adds a cell of text. The format may be nil.
-func (g *Sheet) Text(row, column int, text []byte, format *numfmt.Format) {
-	if len(text) > 0 && (!format.HidesText() || !g.w.OmitHidden("cells that their number format hides")) {
-		g.add(row, column, text, 0)
+// Text adds a cell of text. runs is nil unless parts of it have colours of their own.
+func (g *Sheet) Text(row, column int, text []byte, runs []Run, style *Style) {
+	if len(text) == 0 {
+		g.Blank(row, column, style)
+	} else if !style.format.HidesText() || !g.w.OmitHidden(formatHides) {
+		if cell := g.add(row, column, text, 0); style.suspect || runs != nil {
+			g.inspect(cell, runs, style.format.TextInk(), style)
+		}
 	}
 }
+
+const formatHides = "cells that their number format hides"
 
 // Number adds a number or a date, as its format shows it.
-func (g *Sheet) Number(row, column int, value float64, format *numfmt.Format) {
+func (g *Sheet) Number(row, column int, value float64, style *Style) {
 	var hidden bool
-	g.scratch, hidden = format.Append(g.scratch[:0], value, g.From1904)
-	if !hidden || !g.w.OmitHidden("cells that their number format hides") {
-		g.add(row, column, g.scratch, isNumber)
+	g.scratch, hidden = style.format.Append(g.scratch[:0], value, g.From1904)
+	if !hidden || !g.w.OmitHidden(formatHides) {
+		if cell := g.add(row, column, g.scratch, isNumber); style.suspect {
+			g.inspect(cell, nil, style.format.Ink(value), style)
+		}
 	}
 }
 
-// Digits adds a number or a date that is formatted already.
-func (g *Sheet) Digits(row, column int, text []byte) { g.add(row, column, text, isNumber) }
-
-// Fill gives each cell of a range the same text, which may be a formatted number.
-func (g *Sheet) Fill(r Range, text []byte, digits bool) {
-	var flags head
-	if digits {
-		flags = isNumber
+// Decimal adds a number that the file spells out, and reports whether it is one.
+func (g *Sheet) Decimal(row, column int, text []byte, style *Style) bool {
+	if style.format == nil && canonical(text) {
+		g.Digits(row, column, text, 0, style)
+		return true
 	}
-	// The last cell goes first when the range cannot fit, so that it is refused at once.
-	if cells := (r.Bottom - r.Top + 1) * (r.Right - r.Left + 1); cells > MaxSheet/(headSize+len(text)) {
-		g.size = MaxSheet
-		g.add(r.Bottom, r.Right, text, flags)
+	value, ok := ParseNumber(text)
+	if ok && IsLongInteger(text, value) && !style.format.Hides(value) {
+		g.Digits(row, column, text, value, style)
+	} else if ok {
+		g.Number(row, column, value, style)
+	}
+	return ok
+}
+
+// Digits adds a number or a date that is formatted already. Its value picks the format's colour.
+func (g *Sheet) Digits(row, column int, text []byte, value float64, style *Style) {
+	if cell := g.add(row, column, text, isNumber); style.suspect {
+		g.inspect(cell, nil, style.format.Ink(value), style)
+	}
+}
+
+// Repeat calls add, which adds so many bytes of text, for each cell of a range.
+func (g *Sheet) Repeat(r Range, size int, add func(row, column int)) {
+	if cells := (r.Bottom - r.Top + 1) * (r.Right - r.Left + 1); cells > MaxSheet/(headSize+size) {
+		g.overflow(r.Bottom, r.Right)
 	}
 	for row := r.Top; row <= r.Bottom && g.err == nil; row++ {
 		for column := r.Left; column <= r.Right && g.err == nil; column++ {
-			g.add(row, column, text, flags)
+			add(row, column)
 		}
 	}
 }
 
-func (g *Sheet) add(row, column int, text []byte, flags head) {
+func (g *Sheet) overflow(row, column int) {
+	if g.err == nil {
+		g.err = sdk.LimitExceeded("cell %s passes a sheet's fixed limits of %d rows, %d columns, %d MiB a cell "+
+			"and %d MiB in all; split the sheet", Address(row, column), MaxRows, MaxColumns, (MaxCell+1)>>20, MaxSheet>>20)
+	}
+}
+
+// packed is a cell's head and text, which never move. It is nil for a cell that was not added.
+type packed []byte
+
+func (p packed) kept() bool { return p != nil && readHead(p)&dropped == 0 }
+
+func (p packed) drop() {
+	if p != nil {
+		binary.LittleEndian.PutUint64(p, uint64(readHead(p)|dropped))
+	}
+}
+
+func (g *Sheet) add(row, column int, text []byte, flags head) packed {
 	size := headSize + len(text)
 	if g.size += size; !inside(row, column) || len(text) > MaxCell || g.size > MaxSheet {
-		if g.err == nil {
-			g.err = sdk.LimitExceeded("cell %s passes a sheet's fixed limits of %d rows, %d columns, %d MiB a cell "+
-				"and %d MiB in all; split the sheet", Address(row, column), MaxRows, MaxColumns, (MaxCell+1)>>20, MaxSheet>>20)
-		}
-		return
+		g.overflow(row, column)
+		return nil
 	}
 	if cap(g.open)-len(g.open) < size {
 		g.full = append(g.full, g.open)
@@ -140,23 +175,7 @@ func (g *Sheet) add(row, column int, text []byte, flags head) {
 	g.open = append(binary.LittleEndian.AppendUint64(g.open, uint64(place|flags|head(len(text)))), text...)
 	g.unsorted = g.unsorted || place < g.last
 	g.last, g.width = place, max(g.width, column+1)
-}
-
-// HideRow marks a row as hidden.
-func (g *Sheet) HideRow(row int) {
-	if inside(row, 0) {
-		g.hiddenRows.add(row)
-	}
-}
-
-// HideColumns marks the columns from first to last as hidden.
-func (g *Sheet) HideColumns(first, last int) {
-	for column, end := max(first, 0), min(last+1, MaxColumns); column < end; column++ {
-		if g.hiddenColumns.add(column); column%64 == 0 && column+64 <= end {
-			g.hiddenColumns[column>>6] = ^uint64(0)
-			column += 63
-		}
-	}
+	return g.open[len(g.open)-size:]
 }
 
 // Merge marks a range as one cell, which shows the value at its top left.
@@ -185,23 +204,3 @@ func (g *Sheet) Note(row, column int, author, text string) {
 		g.notes = append(g.notes, note{place: at(row, column), author: strings.TrimSpace(author), text: text})
 	}
 }
-
-// Address returns a cell's name, such as "B7".
-func Address(row, column int) string {
-	name := strconv.Itoa(row + 1)
-	for column++; column > 0; column = (column - 1) / 26 {
-		name = string(rune('A'+(column-1)%26)) + name
-	}
-	return name
-}
-
-type bitSet []uint64
-
-func (b *bitSet) add(i int) {
-	if missing := i>>6 + 1 - len(*b); missing > 0 {
-		*b = append(*b, make([]uint64, missing)...)
-	}
-	(*b)[i>>6] |= 1 << (i & 63)
-}
-
-func (b bitSet) has(i int) bool { return i>>6 < len(b) && b[i>>6]>>(i&63)&1 != 0 }

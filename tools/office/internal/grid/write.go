@@ -2,7 +2,6 @@ package grid
 
 import (
 	"cmp"
-	"encoding/binary"
 	"slices"
 	"strconv"
 	"strings"
@@ -23,10 +22,15 @@ func (g *Sheet) Write() error {
 	if g.err != nil {
 		return g.err
 	}
+	g.settleResults()
+	g.settleColors()
+	g.rows.settle()
+	g.columns.settle()
 	if g.full = append(g.full, g.open); g.unsorted {
 		g.sort()
 	}
-	ends, leads := g.survey()
+	ends, leads, kept := g.survey()
+	kept.announce(g.w)
 	header := g.headerRow(leads)
 	// Empty columns at the sides go, and a run of them between others becomes one.
 	positions, width := make([]int, g.width), 0
@@ -66,7 +70,7 @@ func (g *Sheet) sort() {
 }
 
 // survey drops the cells that a reader would not see. It returns the row after each column's last cell.
-func (g *Sheet) survey() (ends []int, leads []lead) {
+func (g *Sheet) survey() (ends []int, leads []lead, kept folded) {
 	slices.SortFunc(g.merges, func(a, b Range) int { return cmp.Compare(a.Top, b.Top) })
 	merges, over := g.merges, make([]*Range, g.width)
 	ends = make([]int, g.width)
@@ -75,10 +79,19 @@ func (g *Sheet) survey() (ends []int, leads []lead) {
 	for _, chunk := range g.full {
 		for len(chunk) > 0 {
 			h, cell := readHead(chunk), chunk
-			chunk = chunk[headSize+h.size():]
+			if chunk = chunk[headSize+h.size():]; h&dropped != 0 {
+				continue
+			}
 			if h.row() != row {
-				row = h.row()
-				hiddenRow = g.hiddenRows.has(row) && g.w.OmitHidden("hidden rows")
+				switch row, hiddenRow = h.row(), false; {
+				case !g.rows.hidden.has(row):
+				case g.rows.filtered.has(row):
+					kept.filtered++
+				case g.rows.collapsed.has(row):
+					kept.rows++
+				default:
+					hiddenRow = g.w.OmitHidden("hidden rows")
+				}
 				for ; len(merges) > 0 && merges[0].Top <= row; merges = merges[1:] {
 					for column := merges[0].Left; column <= min(merges[0].Right, g.width-1); column++ {
 						over[column] = &merges[0]
@@ -89,13 +102,17 @@ func (g *Sheet) survey() (ends []int, leads []lead) {
 			if m := over[column]; !drop && m != nil && row <= m.Bottom && (row != m.Top || column != m.Left) {
 				drop = g.w.OmitHidden("cells under a merged cell")
 			}
-			if !drop && g.hiddenColumns.has(column) {
+			switch {
+			case drop || !g.columns.hidden.has(column):
+			case g.columns.conceals(column):
 				if drop = counted.has(column) || g.w.OmitHidden("hidden columns"); drop {
-					counted.add(column)
+					counted.fill(column, column)
 				}
+			case ends[column] == 0:
+				kept.columns++
 			}
 			if drop {
-				binary.LittleEndian.PutUint64(cell, uint64(h|dropped))
+				packed(cell).drop()
 				continue
 			}
 			if ends[column] = row + 1; len(leads) <= leadRows {
@@ -107,7 +124,7 @@ func (g *Sheet) survey() (ends []int, leads []lead) {
 			}
 		}
 	}
-	return ends, leads
+	return ends, leads, kept
 }
 
 // headerRow returns the row at which the table starts. Short rows above it are titles and remarks.
@@ -135,7 +152,7 @@ func (g *Sheet) headerRow(leads []lead) int {
 
 func (g *Sheet) labelNotes() {
 	g.notes = slices.DeleteFunc(g.notes, func(n note) bool {
-		return (g.hiddenRows.has(n.place.row()) || g.hiddenColumns.has(n.place.column())) && g.w.OmitHidden("comments on hidden cells")
+		return (g.rows.conceals(n.place.row()) || g.columns.conceals(n.place.column())) && g.w.OmitHidden("comments on hidden cells")
 	})
 	slices.SortStableFunc(g.notes, func(a, b note) int { return cmp.Compare(a.place, b.place) })
 	for i := range g.notes {

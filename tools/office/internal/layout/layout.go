@@ -3,6 +3,7 @@ package layout
 
 import (
 	"cmp"
+	"math"
 	"slices"
 )
 
@@ -15,6 +16,30 @@ type Box struct{ X, Y, Width, Height int }
 // Outside reports whether the box lies wholly off a page. No box is off a page of unknown size.
 func (b Box) Outside(width, height int) bool {
 	return width > 0 && height > 0 && (b.X > width || b.Y > height || b.X+b.Width < 0 || b.Y+b.Height < 0)
+}
+
+// Overlaps reports whether two boxes share more than an edge.
+func (b Box) Overlaps(o Box) bool {
+	return b.X < o.X+o.Width && o.X < b.X+b.Width && b.Y < o.Y+o.Height && o.Y < b.Y+b.Height
+}
+
+// Holds reports whether all of o lies within b.
+func (b Box) Holds(o Box) bool {
+	return b.X <= o.X && b.Y <= o.Y && o.X+o.Width <= b.X+b.Width && o.Y+o.Height <= b.Y+b.Height
+}
+
+// Grown returns the box with a margin at each side. A box with no place stays so.
+func (b Box) Grown(across, down int) Box {
+	if b == (Box{}) {
+		return b
+	}
+	return Box{b.X - across, b.Y - down, b.Width + 2*across, b.Height + 2*down}
+}
+
+// Turned returns a box that holds b however it is turned about its centre.
+func (b Box) Turned() Box {
+	diagonal := int(math.Hypot(float64(b.Width), float64(b.Height)))
+	return b.Grown((diagonal-b.Width)/2, (diagonal-b.Height)/2)
 }
 
 // Sort orders items by cutting the page along its widest gap, again and again, so that a column is

@@ -3,10 +3,12 @@
 package look
 
 import (
-	"bytes"
+	"cmp"
+	"sync"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/symbol"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 // Flag is a set of properties of a run. The low bits are doc's styles.
@@ -17,33 +19,47 @@ const (
 	Vanished Flag = 1 << (8 + iota)
 	// Tiny is a size of one point or less.
 	Tiny
-	White
-	Shaded
-	Highlighted
+	// Outlined is an outline, a shadow or a relief, which brings the letters out whatever their colour.
+	Outlined
 	SymbolFont
 	WingdingsFont
 	// Removed marks a tracked deletion.
 	Removed
 
-	// Suspect holds the flags that can hide a run.
-	Suspect = Vanished | Tiny | White
 	// Emphasis holds the styles that in a paragraph's style are its look, and stress nothing.
 	Emphasis = Flag(doc.Bold | doc.Italic | doc.Code)
 )
 
-// Concealment names the reason why a reader would not see a run, or is empty. onWhite tells that
-// nothing but the page lies behind its paragraph.
-func (f Flag) Concealment(onWhite bool) string {
-	switch {
-	case f&Vanished != 0:
+// Page reports whether text of a colour, with no fill of its own, blends into what lies behind it.
+type Page func(ink paint.Color) bool
+
+// Paper returns a page of one colour. covered reports whether a picture or a shape may lie between it and the
+// text. That takes a pass over the document, so it is asked once, and only about text in the page's colour.
+func Paper(color paint.Color, covered func() bool) Page {
+	covered = sync.OnceValue(covered)
+	return func(ink paint.Color) bool { return paint.Alike(ink, color) && !covered() }
+}
+
+// Concealment names the reason why a reader would not see a run, or is empty. ground is the fill of its
+// paragraph, cell or text box. page may be nil.
+func (l *Layer) Concealment(ground paint.Color, page Page) string {
+	switch ground = l.Fill().Over(ground); {
+	case l.On&Vanished != 0:
 		return "hidden runs"
-	case f&Tiny != 0:
+	case l.On&Tiny != 0:
 		return "runs of one point or less"
-	case onWhite && f&(White|Shaded|Highlighted) == White:
-		return "white runs on a white page"
+	case l.On&Outlined != 0 || !l.Ink.Paints():
+	case paint.Alike(l.Ink, ground) || !ground.Paints() && page != nil && page(l.Ink):
+		return paint.Blended
 	}
 	return ""
 }
+
+// Fill returns what the run itself puts behind its letters.
+func (l *Layer) Fill() paint.Color { return l.Highlight.Over(l.Shade) }
+
+// Suspect reports whether Concealment may find a reason.
+func (l *Layer) Suspect() bool { return l.On&(Vanished|Tiny) != 0 || l.Ink.Paints() }
 
 // Shown returns text as the run's font shows it.
 func (f Flag) Shown(text []byte) []byte {
@@ -56,7 +72,11 @@ func (f Flag) Shown(text []byte) []byte {
 }
 
 // Layer is one layer of formatting: the flags in Set have the values in On.
-type Layer struct{ Set, On Flag }
+type Layer struct {
+	Set, On Flag
+	// Highlight lies over Shade, and both behind the letters.
+	Ink, Shade, Highlight paint.Color
+}
 
 // Put gives flags a value.
 func (l *Layer) Put(which Flag, on bool) {
@@ -73,9 +93,9 @@ func (l *Layer) PutFont(name string) {
 }
 
 // Over returns base with l on top.
-func (l Layer) Over(base Layer) Layer { return Layer{l.Set | base.Set, l.On | base.On&^l.Set} }
-
-// IsWhite reports whether a colour in hexadecimal, with or without "#", is white.
-func IsWhite(color []byte) bool {
-	return len(color) >= 6 && bytes.EqualFold(bytes.TrimPrefix(color, []byte("#")), []byte("FFFFFF"))
+func (l Layer) Over(base Layer) Layer {
+	return Layer{
+		l.Set | base.Set, l.On | base.On&^l.Set,
+		cmp.Or(l.Ink, base.Ink), cmp.Or(l.Shade, base.Shade), cmp.Or(l.Highlight, base.Highlight),
+	}
 }

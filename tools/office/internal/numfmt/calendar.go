@@ -13,12 +13,20 @@ func (s *section) appendCalendar(dst []byte, value float64, from1904 bool) []byt
 		return appendGeneral(dst, value)
 	}
 	decimals, perSecond := min(s.decimals, 3), int64(1)
+	if seconds := math.Abs(value) * 86400; seconds < 100 && s.clock {
+		var d decimal
+		d.set(seconds)
+		if d.round(significant - d.point); d.point < lowestPoint {
+			return appendGeneral(dst, value)
+		}
+		decimals = max(decimals, d.size-d.point)
+	}
 	for range decimals {
 		perSecond *= 10
 	}
 	ticks := int64(math.Round(value * 86400 * float64(perSecond)))
 	perDay := 86400 * perSecond
-	dated := s.elapsed == 0 && (s.date || ticks >= 366*perDay) // A whole timestamp may sit under a time format.
+	dated := s.elapsed == 0 && (s.date || ticks/perDay >= 366 || s.byValue && ticks >= perDay) // A whole timestamp may sit under a time format.
 	if dated {
 		days := ticks / perDay
 		if ticks %= perDay; ticks < 0 {
@@ -28,7 +36,7 @@ func (s *section) appendCalendar(dst []byte, value float64, from1904 bool) []byt
 		case days == 0 && !from1904 && !s.clock: // No such day exists. It is usually a formula on a blank cell.
 			return appendGeneral(dst, value)
 		case days == 0 && !from1904:
-		case !s.clock:
+		case !s.clock || s.byValue && ticks == 0:
 			return appendDate(dst, days, from1904)
 		default:
 			dst = append(appendDate(dst, days, from1904), ' ')
@@ -42,12 +50,10 @@ func (s *section) appendCalendar(dst []byte, value float64, from1904 bool) []byt
 		dst = appendPadded(dst, seconds, 1)
 	case 'm':
 		dst = appendPadded(dst, seconds/60, 2)
-	case 'h':
+	default: // Hours go on past a day under any format, or the days would be lost.
 		dst = appendTwo(append(appendPadded(dst, seconds/3600, 2), ':'), seconds/60%60)
-	default:
-		dst = appendTwo(append(appendTwo(dst, seconds/3600%24), ':'), seconds/60%60)
 	}
-	if s.elapsed != 's' && (s.seconds || dated || seconds%60 != 0) {
+	if s.elapsed != 's' && (s.seconds || dated || seconds%60 != 0 || decimals > 0) {
 		dst = appendTwo(append(dst, ':'), seconds%60)
 	}
 	if decimals > 0 {

@@ -4,97 +4,8 @@ import (
 	"bytes"
 	"math"
 	"strconv"
+	"strings"
 )
-
-// precision is how many digits a spreadsheet keeps. The rest of a float is noise from arithmetic.
-const precision = 15
-
-// decimal is the magnitude 0.digits × 10^point. Its digits do not end in zero.
-type decimal struct {
-	digits      [32]byte
-	size, point int
-}
-
-func (d *decimal) set(value float64) {
-	value = math.Abs(value)
-	// Most values have few decimals, and integer arithmetic is several times faster than strconv's.
-	if scaled := math.Round(value * 1e4); scaled < 1e15 && scaled/1e4 == value {
-		d.size = len(strconv.AppendInt(d.digits[:0], int64(scaled), 10))
-		d.point = d.size - 4
-	} else {
-		text := strconv.AppendFloat(d.digits[:0], value, 'e', precision-1, 64)
-		exponent := 0
-		for _, c := range text[precision+3:] {
-			exponent = exponent*10 + int(c-'0')
-		}
-		if text[precision+2] == '-' {
-			exponent = -exponent
-		}
-		copy(text[1:], text[2:precision+1])
-		d.size, d.point = precision, exponent+1
-	}
-	d.trim()
-}
-
-func (d *decimal) trim() {
-	for d.size > 0 && d.digits[d.size-1] == '0' {
-		d.size--
-	}
-	if d.size == 0 {
-		d.point = 0
-	}
-}
-
-// round keeps so many decimals, with halves going away from zero.
-func (d *decimal) round(decimals int) {
-	keep := d.point + decimals
-	if keep >= d.size {
-		return
-	}
-	up := keep >= 0 && d.digits[keep] >= '5'
-	if d.size = max(keep, 0); up {
-		for d.size > 0 && d.digits[d.size-1] == '9' {
-			d.size--
-		}
-		if d.size == 0 {
-			d.digits[0], d.size, d.point = '0', 1, d.point+1
-		}
-		d.digits[d.size-1]++
-	}
-	d.trim()
-}
-
-// at returns the digit at an index, where the index of the first decimal is d.point.
-func (d *decimal) at(i int) byte {
-	if i < 0 || i >= d.size {
-		return '0'
-	}
-	return d.digits[i]
-}
-
-func appendGeneral(dst []byte, value float64) []byte {
-	if value < 0 {
-		dst = append(dst, '-')
-	}
-	var d decimal
-	d.set(value)
-	exponent := 0
-	if d.point > 21 || d.point < -9 {
-		exponent, d.point = d.point-1, 1
-	}
-	for i := min(d.point-1, 0); i < max(d.point, d.size); i++ {
-		if i == d.point {
-			dst = append(dst, '.')
-		}
-		dst = append(dst, d.at(i))
-	}
-	if exponent > 0 {
-		return strconv.AppendInt(append(dst, "E+"...), int64(exponent), 10)
-	} else if exponent < 0 {
-		return strconv.AppendInt(append(dst, 'E'), int64(exponent), 10)
-	}
-	return dst
-}
 
 // Append appends a value as the format shows it. Where the format shows nothing, it appends the
 // plain value and reports it as hidden. from1904 selects the workbook's epoch.
@@ -122,6 +33,14 @@ func (f *Format) Append(dst []byte, value float64, from1904 bool) (text []byte, 
 			if dst = append(dst, t.text...); t.op == 'G' {
 				dst = appendGeneral(dst, math.Abs(value))
 			}
+		}
+	case label:
+		for _, t := range s.tokens {
+			dst = append(dst, t.text...)
+		}
+		// A word that stands for a whole range of values does not say which one this is.
+		if value != 0 && s.condition != "=" {
+			dst = append(appendGeneral(append(bytes.TrimRight(dst, " "), " ("...), value), ')')
 		}
 	case fraction:
 		dst = s.appendFraction(dst, math.Abs(value), signed)
@@ -169,55 +88,90 @@ func (f *Format) pick(value float64) (*section, bool) {
 
 func (s *section) isText() bool { return len(s.tokens) == 1 && s.tokens[0].op == 'G' }
 
+// minusSigns holds what formats mark a negative number with.
+const minusSigns = "-(−▲△▼<"
+
 func (s *section) marksSign() bool {
 	for _, t := range s.tokens {
-		for _, r := range t.text {
-			if r == '-' || r == '(' || r == '−' || r == '▲' || r == '△' || r == '▼' || r == '<' {
-				return true
-			}
+		if t.text != "" && strings.ContainsAny(t.text, minusSigns) {
+			return true
 		}
 	}
-	return s.whole+s.decimals == 0 && s.kind != general
+	return false
+}
+
+func appendLiterals(dst []byte, tokens []token) []byte {
+	for _, t := range tokens {
+		if t.op == 0 {
+			dst = append(dst, t.text...)
+		}
+	}
+	return dst
+}
+
+// appendPlain appends all of d's digits in place of the tokens from the first digit up to end.
+func (s *section) appendPlain(dst []byte, d *decimal, signed bool, end int) []byte {
+	if signed {
+		dst = append(dst, '-')
+	}
+	return appendLiterals(d.append(appendLiterals(dst, s.tokens[:s.first])), s.tokens[end:])
 }
 
 func (s *section) appendNumber(dst []byte, value float64, signed bool) []byte {
 	var d decimal
-	if d.set(value); d.size > 0 {
+	d.set(value)
+	keep := min(d.size, significant)
+	whole := d.isWhole()
+	if whole {
+		keep = d.size
+	}
+	if d.size > 0 {
 		d.point += s.shift
 	}
 	exponent := 0
 	if s.scientific && d.size > 0 {
 		exponent = s.exponent(d.point)
+		// A whole number that does not fit is more often an identifier than a measure.
+		if whole && d.point <= highestPoint && d.size > d.point-exponent+s.decimals {
+			return s.appendPlain(dst, &d, signed, s.last+1)
+		}
 		d.point -= exponent
-		d.round(s.decimals)
+		d.round(max(s.decimals, keep-d.point))
 		carried := s.exponent(d.point + exponent)
 		d.point, exponent = d.point+exponent-carried, carried
 	}
-	if d.round(s.decimals); signed && d.size > 0 {
+	// least is how many decimals the value needs, which may be more than the format has.
+	least := keep - d.point
+	if d.round(max(s.decimals, least)); d.point < lowestPoint && least > s.decimals {
+		return s.appendPlain(dst, &d, signed, s.last+1)
+	}
+	if signed && d.size > 0 {
 		dst = append(dst, '-')
 	}
 	// next indexes the digit for the next placeholder. Digits before the first one go out with it.
-	next, from, padded := d.point-s.whole, 0, false
+	next, from, padded, pointed := d.point-s.whole, 0, false, false
 	for i, t := range s.tokens {
 		switch {
 		case t.op == 0:
 			dst = append(dst, t.text...)
+			// East Asian formats count in ten thousands by putting a literal point among the thousands.
+			pointed = pointed || s.shift < 0 && i > s.first && i < s.last && t.text == "."
 		case t.op == 'E':
 			return appendExponent(dst, exponent, t.text, s.tokens[i+1:])
 		case t.op == '.':
 			for ; from < d.point; from++ {
 				dst = append(dst, d.at(from))
 			}
-			if d.size > d.point || s.nextIsDigit(i) && s.tokens[i+1].op == '0' {
+			if pointed = least > 0 || d.size > d.point || s.nextIsDigit(i) && s.tokens[i+1].op == '0'; pointed {
 				dst = append(dst, '.')
 			}
 		case t.digit() && next >= d.point:
-			if next < d.size || t.op == '0' {
+			if next < d.size || t.op == '0' || next < d.point+least {
 				dst = append(dst, d.at(next))
 			}
 			next++
 		case t.digit():
-			if padded = padded || t.op == '0'; next >= 0 || padded {
+			if padded = padded || t.op == '0' || least > s.decimals && next == d.point-1; next >= 0 || padded {
 				for from = min(from, next); from <= next; from++ {
 					if dst = append(dst, d.at(from)); s.grouped && from < d.point-1 && (d.point-1-from)%3 == 0 {
 						dst = append(dst, ',')
@@ -225,6 +179,14 @@ func (s *section) appendNumber(dst []byte, value float64, signed bool) []byte {
 				}
 			}
 			next++
+		}
+		if i == s.last && least > s.decimals {
+			if !pointed {
+				dst = append(dst, '.')
+			}
+			for ; next < d.point+least; next++ {
+				dst = append(dst, d.at(next))
+			}
 		}
 	}
 	return dst
@@ -260,53 +222,4 @@ func appendPadded(dst []byte, n int64, width int) []byte {
 		}
 	}
 	return strconv.AppendInt(dst, n, 10)
-}
-
-func (s *section) appendFraction(dst []byte, value float64, signed bool) []byte {
-	if signed {
-		dst = append(dst, '-')
-	}
-	if value >= 1e9 {
-		return appendGeneral(dst, value)
-	}
-	i, above := 0, 0
-	for ; !s.tokens[i].digit(); i++ {
-		dst = append(dst, s.tokens[i].text...)
-	}
-	first := i
-	for ; s.tokens[i].op != '/'; i++ {
-		if above++; !s.tokens[i].digit() {
-			above = 0
-		}
-	}
-	mixed := i-above > first
-	fixed, largest := int64(0), int64(1)
-	for i++; i < len(s.tokens); i++ {
-		if t := s.tokens[i]; len(t.text) == 1 && t.text[0]-'0' <= 9 && (fixed > 0 || !t.digit()) {
-			fixed = min(fixed*10+int64(t.text[0]-'0'), 1e6)
-		} else if t.digit() {
-			largest = min(largest*10, 1000)
-		} else {
-			break
-		}
-	}
-	denominator := max(fixed, 1)
-	miss := func(d int64) float64 { return math.Abs(math.Round(value*float64(d))/float64(d) - value) }
-	for d, best := int64(2), miss(1); fixed == 0 && d < largest && best > 0; d++ {
-		if m := miss(d); m < best {
-			denominator, best = d, m
-		}
-	}
-	numerator := int64(math.Round(value * float64(denominator)))
-	if mixed && (numerator >= denominator || numerator == 0) {
-		dst = append(strconv.AppendInt(dst, numerator/denominator, 10), ' ')
-		numerator %= denominator
-	}
-	if numerator > 0 || !mixed {
-		dst = strconv.AppendInt(append(strconv.AppendInt(dst, numerator, 10), '/'), denominator, 10)
-	}
-	for _, t := range s.tokens[i:] {
-		dst = append(dst, t.text...)
-	}
-	return dst
 }

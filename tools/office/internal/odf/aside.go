@@ -6,6 +6,7 @@ import (
 
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -67,6 +68,8 @@ func (c *converter) writeNote(s *xmlscan.Scanner) {
 // readComment reads the annotation that has just started.
 func (c *converter) readComment(s *xmlscan.Scanner) (author, text string) {
 	var body plainText
+	outer := c.setting
+	c.setting = setting{ground: paint.Unknown} // Each program has its own colour for comments.
 	for depth := s.Depth(); s.Descendant(depth); {
 		if s.Is("creator") {
 			author = string(s.AppendText(nil))
@@ -74,6 +77,7 @@ func (c *converter) readComment(s *xmlscan.Scanner) (author, text string) {
 			c.appendLine(s, &body)
 		}
 	}
+	c.setting = outer
 	return author, string(body.text)
 }
 
@@ -84,6 +88,11 @@ type master struct {
 	// boxes counts the shapes with text of their own.
 	boxes int
 	used  bool
+
+	fill paint.Color
+	// shapes holds those that show on its pages, and scene the same once they are drawn.
+	shapes [][]byte
+	scene  *paint.Scene
 }
 
 // margin is a header or a footer.
@@ -100,6 +109,7 @@ func (c *converter) readMasters(s *xmlscan.Scanner) {
 			continue
 		}
 		m := master{name: string(s.Attr("name")), layout: string(s.Attr("page-layout-name")), next: string(s.Attr("next-style-name"))}
+		m.fill = c.styles.get(pageStyle, s.Attr("style-name")).fill.color()
 		for s.Child(depth + 1) {
 			switch kind, _, _ := strings.Cut(string(s.Name()), "-"); {
 			case kind == "header" || kind == "footer":
@@ -107,8 +117,11 @@ func (c *converter) readMasters(s *xmlscan.Scanner) {
 				next.element = s.Capture()
 				next.text = textOf(s, next.element)
 				m.margins = append(m.margins, next)
-			case isShape(s) && (s.Attr("class") == nil || string(s.Attr("class")) == "footer") && hasText(s, s.Capture()):
-				m.boxes++
+			case isShape(s) && (s.Attr("class") == nil || string(s.Attr("class")) == "footer"):
+				element := s.Capture()
+				if m.shapes = append(m.shapes, element); hasText(s, element) {
+					m.boxes++
+				}
 			}
 		}
 		if c.masterByName[m.name] == nil {
@@ -125,11 +138,7 @@ func (c *converter) useMaster(name string) {
 }
 
 func (c *converter) writeMargins(s *xmlscan.Scanner) {
-	if c.styles.margins != nil {
-		body := c.styles.named
-		c.styles.named = *c.styles.margins
-		defer func() { c.styles.named = body }()
-	}
+	defer c.styles.useMargins()()
 	if len(c.masters) > 0 {
 		c.useMaster(c.masters[0].name)
 	}

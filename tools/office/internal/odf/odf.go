@@ -4,11 +4,13 @@ package odf
 import (
 	"cmp"
 	"io"
+	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
@@ -37,8 +39,14 @@ type converter struct {
 	wrapper   role.Wrapper
 	// aside is set outside the body, where headings are not part of the outline.
 	aside bool
-	// tables counts the open tables, and grounds all that is open and may put a colour behind text.
-	tables, grounds int
+	// tables counts the open tables.
+	tables int
+	page   look.Page
+	setting
+	// onSlide is set while a slide's own shapes are written.
+	onSlide bool
+	// stale is set unless a spreadsheet program has saved the file, with its formulas calculated.
+	stale bool
 	// repeated counts the bytes of XML that repeated rows and cells have stood for.
 	repeated int
 	// inObject is set within a chart or a formula.
@@ -50,7 +58,7 @@ type converter struct {
 
 func newConverter(w *doc.Writer, selection string) *converter {
 	return &converter{
-		w: w, selection: selection, styles: newStyles(), wrapper: role.Wrapper{W: w},
+		w: w, selection: selection, styles: newStyles(), wrapper: role.Wrapper{W: w}, stale: true,
 		lists: lists{byName: map[string]*counter{}}, noteCounts: map[string]int{}, masterByName: map[string]*master{},
 	}
 }
@@ -141,7 +149,7 @@ func (c *converter) read(s *xmlscan.Scanner) {
 func (c *converter) writeBody(s *xmlscan.Scanner) {
 	switch string(s.Name()) {
 	case "text":
-		c.format = "odt"
+		c.format, c.page = "odt", look.Paper(c.paperColor(), c.hasBackdrop)
 		c.story(s)
 		c.aside = true
 		c.writeMargins(s)
@@ -164,6 +172,9 @@ func (c *converter) readMeta(s *xmlscan.Scanner) {
 		switch string(s.Name()) {
 		case "title":
 			c.w.SetProperty(wire.PropertyTitle, string(s.AppendText(nil)))
+		case "generator":
+			name := string(s.AppendText(nil))
+			c.stale = !strings.Contains(name, "Office") && !strings.Contains(name, "numeric") && !strings.Contains(name, "Calligra")
 		case "initial-creator":
 			first = string(s.AppendText(nil))
 		case "creator":

@@ -37,7 +37,6 @@ func (c *converter) anchor(s *xmlscan.Scanner, format look.Flag, link string) {
 	if (format&look.Vanished != 0 || c.paragraph.vanished) && c.w.OmitHidden("hidden shapes") {
 		return
 	}
-	c.styles.backdrop = c.styles.backdrop || string(s.Attr("anchor-type")) != "as-char"
 	element, f := s.Capture(), figure{link: link}
 	if s.Replay(element, func(s *xmlscan.Scanner) { c.survey(s, &f) }); f.blocks || c.paragraph.plain != nil {
 		c.later = append(c.later, element)
@@ -111,9 +110,9 @@ func (c *converter) writeLinkedShape(s *xmlscan.Scanner, link string) {
 	if s.Is("a") {
 		link = string(s.Attr("href"))
 	}
-	outer := c.lists.open
+	outer, around := c.lists.open, c.setting
 	c.lists.open = list{}
-	c.grounds++
+	c.enterShape(s)
 	// A frame's picture only stands in for the table or the object before it.
 	f, replaced := figure{link: link}, false
 	for depth := s.Depth(); s.Child(depth); {
@@ -151,8 +150,7 @@ func (c *converter) writeLinkedShape(s *xmlscan.Scanner, link string) {
 	c.wrapper.Close()
 	c.w.Paragraph()
 	c.writeFigure(&f)
-	c.grounds--
-	c.lists.open = outer
+	c.lists.open, c.setting = outer, around
 }
 
 // enterObject calls read at the root of the object that has just started, which is inline or a part

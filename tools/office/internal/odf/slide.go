@@ -37,14 +37,17 @@ func (c *converter) writeSlides(s *xmlscan.Scanner) {
 
 func (c *converter) writeSlide(s *xmlscan.Scanner, number int) {
 	var page layout.Box
-	if m := c.masterByName[string(s.Attr("master-page-name"))]; m != nil {
+	st, m := c.styles.get(pageStyle, s.Attr("style-name")), c.masterByName[string(s.Attr("master-page-name"))]
+	if m != nil {
 		for page = c.styles.pages[m.layout]; m.boxes > 0; m.boxes-- {
 			c.w.Omit("text boxes on slide masters and layouts")
 		}
 	}
 	var title plainText
 	var shapes []placed
-	var notes [][]byte
+	var heading []byte
+	var notes, drawn [][]byte
+	animated := false
 	var comments []role.Comment
 	for depth := s.Depth(); s.Child(depth); {
 		switch class := string(s.Attr("class")); {
@@ -60,25 +63,40 @@ func (c *converter) writeSlide(s *xmlscan.Scanner, number int) {
 		case s.Is("annotation"):
 			author, text := c.readComment(s)
 			comments = append(comments, role.Comment{Author: author, Text: text})
+		case s.Is("par") || s.Is("seq") || s.Is("animations"):
+			for !animated && s.Descendant(depth+1) {
+				animated = s.Attr("targetElement") != nil || s.Attr("shape-id") != nil
+			}
 		case !isShape(s) || class == "page-number" || string(s.Attr("placeholder")) == "true":
 		default:
-			element, box := s.Capture(), layout.Box{}
-			s.Replay(element, func(s *xmlscan.Scanner) { box = position(s) })
-			switch {
+			element, box := capturePlaced(s)
+			switch drawn = append(drawn, element); {
 			case box.Outside(page.Width, page.Height) && hasText(s, element) && c.w.OmitHidden("shapes off the slide"):
-			case class == "title" && title.text == nil:
-				s.Replay(element, func(s *xmlscan.Scanner) { c.appendPlain(s, &title) })
+			case class == "title" && heading == nil:
+				heading = element
 			default:
 				shapes = append(shapes, placed{box, element})
 			}
 		}
+	}
+	// Shapes that come, go and move leave every ground unknown.
+	if c.onSlide = !animated; c.onSlide {
+		c.page = c.slidePage(s, st, m, drawn)
+	}
+	if heading != nil {
+		s.Replay(heading, func(s *xmlscan.Scanner) {
+			c.enterShape(s)
+			c.appendPlain(s, &title)
+			c.setting = setting{}
+		})
 	}
 	c.w.Slide(number, string(title.text))
 	layout.Sort(shapes, func(shape placed) layout.Box { return shape.box })
 	for _, shape := range shapes {
 		c.later = append(c.later, shape.element)
 	}
-	if c.writeLater(s); notes != nil {
+	c.writeLater(s)
+	if c.onSlide, c.page = false, nil; notes != nil {
 		role.Caption(c.w, "Notes:")
 		c.w.BeginQuote()
 		c.later = notes
@@ -87,6 +105,17 @@ func (c *converter) writeSlide(s *xmlscan.Scanner, number int) {
 	}
 	role.Comments(c.w, comments)
 	c.writeNotes(s)
+}
+
+// capturePlaced captures the shape that has just started, and returns its box too.
+func capturePlaced(s *xmlscan.Scanner) (element []byte, box layout.Box) {
+	if !s.Is("g") && !s.Is("a") {
+		box = position(s)
+		return s.Capture(), box
+	}
+	element = s.Capture()
+	s.Replay(element, func(s *xmlscan.Scanner) { box = position(s) })
+	return element, box
 }
 
 // position returns the box of the shape that has just started. A group's is that around its shapes.

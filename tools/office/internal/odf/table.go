@@ -5,6 +5,7 @@ import (
 
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 // Outside a spreadsheet, a row or a cell repeats at most maxRepeat times, and all repeats together
@@ -14,42 +15,58 @@ const maxRepeat, maxRepeated = 1024, 16 << 20
 var errRepeats = sdk.LimitExceeded("a table repeats its cells more than %d times or to more than %d MiB, the fixed limits; simplify it",
 	maxRepeat, maxRepeated>>20)
 
-// eachRow calls visit at each row, column and layer of shapes of the open table, however they are grouped.
-func eachRow(s *xmlscan.Scanner, visit func()) {
+// eachRow calls visit at each row, column, layer of shapes and list of conditional formats of the open table,
+// with the number of groups around it.
+func eachRow(s *xmlscan.Scanner, level int, visit func(level int)) {
 	for depth := s.Depth(); s.Child(depth); {
 		switch string(s.Name()) {
-		case "table-row", "table-column", "shapes":
-			visit()
-		case "table-rows", "table-header-rows", "table-row-group", "table-columns", "table-header-columns", "table-column-group":
-			eachRow(s, visit)
+		case "table-row", "table-column", "shapes", "conditional-formats":
+			visit(level)
+		case "table-rows", "table-header-rows", "table-columns", "table-header-columns":
+			eachRow(s, level, visit)
+		case "table-row-group", "table-column-group":
+			eachRow(s, level+1, visit)
 		}
 	}
 }
 
 // writeTable writes a table in a text, on a slide or in a chart.
 func (c *converter) writeTable(s *xmlscan.Scanner) {
-	if st := c.styles.get(tableStyle, s.Attr("style-name")); st.master != "" {
+	st, outer := c.styles.get(tableStyle, s.Attr("style-name")), c.setting
+	if st.master != "" {
 		c.useMaster(st.master)
+	}
+	c.setting = setting{ground: st.fill.color().Over(c.ground)}
+	if c.onSlide { // A template may fill its cells.
+		c.ground = paint.Unknown
 	}
 	c.wrapper.Close()
 	c.w.BeginTable(0)
 	c.tables++
-	eachRow(s, func() {
+	eachRow(s, 0, func(int) {
+		if s.Attr("default-cell-style-name") != nil {
+			c.ground = paint.Unknown
+		}
 		if s.Is("table-row") {
 			c.repeat(s, s.Int("number-rows-repeated", 1), c.writeRow)
 		}
 	})
-	c.tables--
+	c.tables, c.setting = c.tables-1, outer
 	c.w.EndTable()
 }
 
 func (c *converter) writeRow(s *xmlscan.Scanner) {
 	c.w.Row()
+	table := c.setting
+	row := c.styles.get(rowStyle, s.Attr("style-name")).fill.color().Over(c.ground)
 	for depth := s.Depth(); s.Child(depth); {
 		if s.Is("table-cell") || s.Is("covered-table-cell") {
+			st := c.styles.get(cellStyle, s.Attr("style-name"))
+			c.setting = setting{ground: st.fill.color().Over(row), letters: colorsOf(st)}
 			c.repeat(s, s.Int("number-columns-repeated", 1), c.writeCell)
 		}
 	}
+	c.setting = table
 }
 
 // writeCell writes one position. The file has an element for each, also under a merged cell.

@@ -6,7 +6,9 @@ import (
 
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/grid"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -24,6 +26,7 @@ type paragraph struct {
 	spaced bool
 	// vanished is set once a field has hidden the paragraph.
 	vanished bool
+	ground   paint.Color
 	// plain, when set, takes the text in place of the writer.
 	plain *plainText
 }
@@ -32,6 +35,18 @@ type paragraph struct {
 type plainText struct {
 	text []byte
 	link string
+	// runs holds the colours of a cell's text, from the first part that has its own.
+	runs   []grid.Run
+	inCell bool
+}
+
+// mark moves a run's colour to the cell's runs, since the whole sheet decides whether it shows.
+func (t *plainText) mark(format *look.Layer) {
+	ink := format.Ink
+	if format.On&look.Outlined != 0 || format.Highlight.Paints() {
+		ink = paint.Unknown
+	}
+	format.Ink, t.runs = paint.Inherit, append(t.runs, grid.Run{Start: len(t.text), Ink: ink})
 }
 
 // story writes the blocks of the body, a cell, a text box, a note, a header or a footer.
@@ -59,11 +74,11 @@ func (c *converter) block(s *xmlscan.Scanner) {
 		c.writeTable(s)
 	case "section":
 		if string(s.Attr("display")) != "none" && string(s.Attr("is-hidden")) != "true" || !c.w.OmitHidden("hidden sections") {
-			c.blocks(s)
+			c.section(s)
 		}
 	case "table-of-content", "illustration-index", "table-index", "object-index", "user-index", "alphabetical-index", "bibliography",
 		"index-body", "index-title", "region-left", "region-center", "region-right":
-		c.blocks(s)
+		c.section(s)
 	case "tracked-changes": // It holds the deleted text, and the body reads as if all were accepted.
 		for depth := s.Depth(); s.Descendant(depth); {
 			if s.Is("deletion") {
@@ -77,15 +92,39 @@ func (c *converter) block(s *xmlscan.Scanner) {
 	default:
 		if isShape(s) && !c.inObject { // A chart's cells hold notes of their source as shapes.
 			c.wrapper.Close()
-			c.styles.backdrop = true
 			c.writeShape(s)
 		}
 	}
 }
 
+func (c *converter) section(s *xmlscan.Scanner) {
+	outer := c.ground
+	c.ground = c.styles.get(sectionStyle, s.Attr("style-name")).fill.color().Over(outer)
+	c.blocks(s)
+	c.ground = outer
+}
+
+// open returns what lies behind a paragraph of a style, and the look that its text starts from.
+func (c *converter) open(st *style) (ground paint.Color, run look.Layer) {
+	if ground, run = c.ground, c.letters; c.byLevel && c.lists.open.depth > 1 {
+		run.Ink = paint.Unknown
+	}
+	// Only a text's paragraphs are sure to show their fills.
+	if fill := st.fill.color(); c.format == "odt" {
+		ground = fill.Over(ground)
+	} else if fill.Paints() {
+		ground = paint.Either(ground.Over(paint.Unknown), fill)
+	}
+	if c.inObject { // Its styles are not read.
+		return paint.Unknown, look.Layer{Set: st.run.Set, On: st.run.On | look.Outlined}
+	}
+	return ground, st.run.Over(run)
+}
+
 func (c *converter) writeParagraph(s *xmlscan.Scanner) {
 	st, p := c.styles.get(paragraphStyle, s.Attr("style-name")), &c.paragraph
-	*p = paragraph{role: st.role, spaced: true}
+	ground, run := c.open(st)
+	*p = paragraph{role: st.role, spaced: true, ground: ground}
 	if st.master != "" {
 		c.useMaster(st.master)
 	}
@@ -102,7 +141,7 @@ func (c *converter) writeParagraph(s *xmlscan.Scanner) {
 	if c.tables > 0 || c.aside && p.role.IsHeading() {
 		p.role = role.Body
 	}
-	if c.inlines(s, st.run, ""); !p.begun {
+	if c.inlines(s, run, ""); !p.begun {
 		c.wrapper.Blank(p.role)
 	}
 	c.w.SetStyle(0)
@@ -154,12 +193,22 @@ func (c *converter) appendPlain(s *xmlscan.Scanner, into *plainText) {
 
 func (c *converter) appendLine(s *xmlscan.Scanner, into *plainText) {
 	outer := c.paragraph
+	c.readLine(s, into)
+	c.paragraph = outer
+}
+
+// readLine is appendLine where no paragraph is open.
+func (c *converter) readLine(s *xmlscan.Scanner, into *plainText) {
 	if len(into.text) > 0 {
 		into.text = append(into.text, '\n')
 	}
 	c.paragraph = paragraph{spaced: true, begun: true, plain: into}
-	c.inlines(s, c.styles.get(paragraphStyle, s.Attr("style-name")).run, "")
-	c.paragraph = outer
+	st := c.styles.get(paragraphStyle, s.Attr("style-name"))
+	run := st.run
+	if !into.inCell {
+		c.paragraph.ground, run = c.open(st)
+	}
+	c.inlines(s, run, "")
 }
 
 func (c *converter) inlines(s *xmlscan.Scanner, run look.Layer, link string) {
@@ -168,7 +217,7 @@ func (c *converter) inlines(s *xmlscan.Scanner, run look.Layer, link string) {
 		case xmlscan.EOF:
 			return
 		case xmlscan.Text:
-			c.text(c.collapse(s.Text()), run.On, link)
+			c.text(c.collapse(s.Text()), run, link)
 		case xmlscan.Start:
 			if c.inline(s, run, link); s.Depth() > depth {
 				s.Skip()
@@ -189,25 +238,29 @@ func (c *converter) inline(s *xmlscan.Scanner, run look.Layer, link string) {
 		if href := s.Attr("href"); len(href) > 0 && href[0] != '#' {
 			link = string(href)
 		}
+		// A link has a colour of its own. Only in a text can a span within it change that.
+		if run.Ink = paint.Unknown; c.format != "odt" {
+			run.On |= look.Outlined
+		}
 		c.inlines(s, run, link)
 	case "s":
-		c.space(bytes.Repeat([]byte(" "), min(max(s.Int("c", 1), 1), maxSpaces)), run.On, link)
+		c.space(bytes.Repeat([]byte(" "), min(max(s.Int("c", 1), 1), maxSpaces)), run, link)
 	case "tab":
-		c.space([]byte("\t"), run.On, link)
+		c.space([]byte("\t"), run, link)
 	case "line-break":
-		c.space([]byte("\n"), run.On, link)
+		c.space([]byte("\n"), run, link)
 	case "note", "annotation":
 		c.refer(s, run.On)
 	case "ruby-text":
-		c.text([]byte("("), run.On, link)
+		c.text([]byte("("), run, link)
 		c.inlines(s, run, link)
-		c.text([]byte(")"), run.On, link)
+		c.text([]byte(")"), run, link)
 	case "hidden-text":
 		text := s.Attr("string-value")
 		if string(s.Attr("is-hidden")) == "true" {
 			run.On |= look.Vanished
 		}
-		c.text(text, run.On, link)
+		c.text(text, run, link)
 	case "hidden-paragraph":
 		c.paragraph.vanished = string(s.Attr("is-hidden")) == "true"
 	case "script":
@@ -237,29 +290,35 @@ func (c *converter) collapse(text []byte) []byte {
 	return out[:n]
 }
 
-func (c *converter) space(text []byte, format look.Flag, link string) {
+func (c *converter) space(text []byte, format look.Layer, link string) {
 	c.text(text, format, link)
 	c.paragraph.spaced = false
 }
 
-func (c *converter) text(text []byte, format look.Flag, link string) {
+func (c *converter) text(text []byte, format look.Layer, link string) {
 	p := &c.paragraph
 	if p.vanished {
-		format |= look.Vanished
+		format.On |= look.Vanished
 	}
-	if format&look.Suspect != 0 || !p.begun {
-		onWhite := c.format == "odt" && !c.styles.backdrop && !c.aside && c.tables+c.grounds == 0
-		blank, reason := len(bytes.TrimSpace(text)) == 0, format.Concealment(onWhite)
+	if p.plain != nil && p.plain.inCell && (format.Ink != paint.Inherit || format.Highlight.Paints() || p.plain.runs != nil) {
+		p.plain.mark(&format)
+	}
+	reason := ""
+	if format.Suspect() {
+		reason = format.Concealment(p.ground, c.page)
+	}
+	if reason != "" || !p.begun {
+		blank := len(bytes.TrimSpace(text)) == 0
 		if blank && !p.begun && p.role != role.Code || !blank && reason != "" && c.w.OmitHidden(reason) {
 			return
 		}
 		c.begin()
 	}
-	if text = format.Shown(text); p.plain != nil {
+	if text = format.On.Shown(text); p.plain != nil {
 		p.plain.text, p.plain.link = append(p.plain.text, text...), cmp.Or(p.plain.link, link)
 		return
 	}
-	c.w.SetStyle(doc.Style(format))
+	c.w.SetStyle(doc.Style(format.On))
 	c.w.SetLink(link)
 	c.wrapper.Text(text)
 }

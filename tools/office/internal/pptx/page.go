@@ -1,12 +1,12 @@
 package pptx
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 // page is a slide, its notes, or a layout or master that slides build on.
@@ -14,41 +14,97 @@ type page struct {
 	drawingml.Reader
 	shapes []*drawingml.Shape
 	hidden bool
-	// body holds a master's bullets for its content placeholders.
-	body drawingml.Bullets
+	// titles and body hold a master's styles for its title and its content placeholders.
+	titles, body drawingml.Levels
+
+	background drawingml.Fill
+	// colors is nil unless the page has a colour map of its own.
+	colors drawingml.ColorMap
+	theme  *drawingml.Theme
+	// bare is set if the shapes of the page that it builds on do not show.
+	bare bool
+	// animated is set if shapes come and go, and restless if they also move or change colour.
+	animated, restless bool
 }
 
 func (p *presentation) readPage(name string) *page {
 	out := &page{Reader: drawingml.Reader{W: p.w, Package: p.pkg, Part: p.pkg.Part(name)}}
+	out.theme = drawingml.NewTheme(p.pkg, out.Part)
 	p.pkg.ReadOptional(name, func(s *xmlscan.Scanner) {
-		out.hidden = opc.False(s.Attr("show"))
+		out.hidden, out.bare = opc.False(s.Attr("show")), opc.False(s.Attr("showMasterSp"))
 		for s.Descendant(1) {
-			if s.Is("spTree") {
+			switch string(s.Name()) {
+			case "spTree":
 				out.shapes = out.ReadShapes(s)
-			} else if s.Is("bodyStyle") {
+			case "titleStyle":
+				out.titles.Read(s)
+			case "bodyStyle":
 				out.body.Read(s)
+			case "bg":
+				for depth := s.Depth(); !out.background.IsSet() && s.Descendant(depth); {
+					out.background.Read(s)
+				}
+			case "clrMap", "overrideClrMapping":
+				out.colors = drawingml.ReadColorMap(s)
+			case "spTgt":
+				out.animated = true
+			case "animClr", "animMotion", "animScale":
+				out.restless = true
 			}
 		}
 	})
 	return out
 }
 
-// template returns a layout or a master, with only its placeholders.
+// template returns a layout or a master.
 func (p *presentation) template(name string) *page {
 	if name == "" {
-		return &page{Reader: drawingml.Reader{Part: new(opc.Part)}}
+		part := new(opc.Part)
+		return &page{Reader: drawingml.Reader{Part: part}, theme: drawingml.NewTheme(p.pkg, part)}
 	}
 	if p.templates[name] == nil {
-		t := p.readPage(name)
-		t.shapes = slices.DeleteFunc(t.shapes, func(shape *drawingml.Shape) bool {
+		p.templates[name] = p.readPage(name)
+		for _, shape := range p.templates[name].shapes {
 			if shape.Role == "" && !shape.Text.Blank() {
 				p.w.Omit("text boxes on slide masters and layouts")
 			}
-			return shape.Role == ""
-		})
-		p.templates[name] = t
+		}
 	}
 	return p.templates[name]
+}
+
+// draw marks the runs of a slide that have the colour of what lies behind them.
+func (p *presentation) draw(slide, layout, master *page) {
+	if slide.restless {
+		return
+	}
+	canvas := drawingml.Canvas{Palette: drawingml.Palette{Theme: master.theme}, Defaults: &p.defaults, Animated: slide.animated}
+	var background *drawingml.Fill
+	for _, from := range [...]*page{master, layout, slide} {
+		if from.colors != nil {
+			canvas.Map = from.colors
+		}
+		if from.background.IsSet() {
+			background = &from.background
+		}
+		if from.Part.Related("themeOverride") != "" {
+			canvas.Theme = slide.theme // It has no part, so its colours are unknown.
+		}
+	}
+	if canvas.Scene.Page = paint.White; background != nil {
+		if color, opaque := canvas.Fill(background); opaque {
+			canvas.Scene.Page = color.Over(paint.White)
+		} else {
+			canvas.Scene.Page = paint.Either(paint.White, color)
+		}
+	}
+	if !slide.bare {
+		if !layout.bare {
+			canvas.DrawBehind(master.shapes)
+		}
+		canvas.DrawBehind(layout.shapes)
+	}
+	canvas.Draw(slide.shapes)
 }
 
 func isTitle(role string) bool { return role == "title" || role == "ctrTitle" }
@@ -64,25 +120,28 @@ func masterRole(role string) string {
 	return "body"
 }
 
-// inherit gives a placeholder the position and the bullets of its layout and its master.
-func (p *presentation) inherit(shape *drawingml.Shape, layout *page) {
+// inherit gives a placeholder the position and the look of its layout and its master.
+func inherit(shape *drawingml.Shape, layout, master *page) {
 	if shape.Role == "" {
 		return
 	}
 	role := masterRole(shape.Role)
 	from := func(t *page, matches func(*drawingml.Shape) bool) bool {
-		i := slices.IndexFunc(t.shapes, func(s *drawingml.Shape) bool { return masterRole(s.Role) == role && matches(s) })
+		i := slices.IndexFunc(t.shapes, func(s *drawingml.Shape) bool { return s.Role != "" && masterRole(s.Role) == role && matches(s) })
 		if i >= 0 {
-			shape.Box = cmp.Or(shape.Box, t.shapes[i].Box)
-			shape.Text.Bullets.Inherit(&t.shapes[i].Text.Bullets)
+			shape.Inherit(t.shapes[i])
 		}
 		return i >= 0
 	}
 	if !from(layout, func(s *drawingml.Shape) bool { return s.Index == shape.Index }) {
 		from(layout, func(s *drawingml.Shape) bool { return s.Role == shape.Role })
 	}
-	master := p.template(layout.Part.Related("slideMaster"))
-	if from(master, func(*drawingml.Shape) bool { return true }); role == "body" && shape.Role != "subTitle" {
-		shape.Text.Bullets.Inherit(&master.body)
+	switch from(master, func(*drawingml.Shape) bool { return true }); {
+	case role == "title":
+		shape.Text.Levels.InheritLetters(&master.titles)
+	case shape.Role == "subTitle":
+		shape.Text.Levels.InheritLetters(&master.body)
+	case role == "body":
+		shape.Text.Levels.Inherit(&master.body)
 	}
 }

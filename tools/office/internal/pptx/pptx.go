@@ -19,6 +19,7 @@ type presentation struct {
 	part          *opc.Part
 	width, height int
 	templates     map[string]*page
+	defaults      drawingml.Levels
 	authors       map[string]string
 }
 
@@ -30,6 +31,8 @@ func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner
 	for s.Child(1) {
 		if s.Is("sldSz") {
 			p.width, p.height = s.Int("cx", 0), s.Int("cy", 0)
+		} else if s.Is("defaultTextStyle") {
+			p.defaults.Read(s)
 		} else if s.Is("sldIdLst") {
 			for s.Child(2) {
 				slides = append(slides, part.Link(s, "id").Part)
@@ -54,9 +57,13 @@ func (p *presentation) writeSlide(number int, slide *page) {
 		return
 	}
 	layout := p.template(slide.Part.Related("slideLayout"))
+	master := p.template(layout.Part.Related("slideMaster"))
+	for _, shape := range slide.shapes {
+		inherit(shape, layout, master)
+	}
+	p.draw(slide, layout, master)
 	title := ""
 	slide.shapes = slices.DeleteFunc(slide.shapes, func(shape *drawingml.Shape) bool {
-		p.inherit(shape, layout)
 		switch {
 		case shape.Role == "sldNum":
 			return true

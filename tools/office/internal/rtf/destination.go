@@ -3,10 +3,13 @@ package rtf
 import (
 	"bytes"
 	"cmp"
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/cordon/cordon/tools/office/internal/field"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 // destination reads the rest of a group whose text does not simply go on, if the current control
@@ -70,8 +73,7 @@ func (r *reader) destination(f *format) bool {
 		}
 		return !r.wrapsHTML
 	case "background":
-		r.backdrop = true
-		r.skipGroup()
+		r.background = r.readShape(f, false).fill
 	case "ud", "shppict", "cs", "field", "mmath":
 		return false
 	case "nonshppict", "nonesttables", "mmathPict", "listtable", "listoverridetable", "revtbl", "filetbl", "pn", "xe", "tc", "txe",
@@ -146,7 +148,7 @@ func (r *reader) readNote(f *format) {
 	o, marked := new(object), *f
 	if string(r.value) == "annotation" {
 		o.kind, o.author, r.author = "comment-", r.author, ""
-		marked.run &^= look.Vanished // Word hides every comment's mark.
+		marked.run.On &^= look.Vanished // Word hides every comment's mark.
 	} else if bytes.HasPrefix(r.src[min(r.pos, len(r.src)):], []byte(`\ftnalt`)) {
 		o.kind = "endnote-"
 	}
@@ -154,17 +156,31 @@ func (r *reader) readNote(f *format) {
 	r.story.add(&marked, o)
 }
 
+// plainFill holds the properties of a rectangle or a text box that one colour fills.
+var plainFill = []string{"fillType=0", "fFilled=1", "fillOpacity=65536", "shapeType=1", "shapeType=202"}
+
 // readShape reads a picture, a shape or a group of them for its description and its text.
 func (r *reader) readShape(f *format, isPicture bool) *object {
 	o, name, hidden := &object{picture: isPicture}, "", false
+	// A group's shapes share the object, and so count as one whose fill is not known.
+	shapes, plain := 0, true
 	r.children(func() bool {
 		switch string(r.value) {
+		case "shpinst":
+			shapes++
+			return false
 		case "sn":
 			name = r.plain(f)
 		case "sv":
 			switch name {
 			case "wzDescription", "gtextUNICODE":
 				o.description = cmp.Or(o.description, r.plain(f))
+			case "fillColor":
+				if color, err := strconv.ParseUint(r.plain(f), 10, 24); err == nil {
+					o.fill = paint.RGB(byte(color), byte(color>>8), byte(color>>16))
+				}
+			case "fillType", "fFilled", "fillOpacity", "shapeType":
+				plain = slices.Contains(plainFill, name+"="+r.plain(f)) && plain
 			case "fHidden":
 				hidden = r.plain(f) == "1"
 			default:
@@ -185,6 +201,9 @@ func (r *reader) readShape(f *format, isPicture bool) *object {
 		}
 		return true
 	})
+	if o.fill = o.fill.Over(paint.Unknown); shapes > 1 || !plain {
+		o.fill = paint.Unknown
+	}
 	if hidden && (o.box != nil || o.description != "") && r.w.OmitHidden("hidden shapes") {
 		return new(object)
 	}

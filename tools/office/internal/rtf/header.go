@@ -3,11 +3,13 @@ package rtf
 import (
 	"bytes"
 	"cmp"
+	"slices"
 	"strconv"
 
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/internal/symbol"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -69,16 +71,18 @@ func (r *reader) readFonts() {
 }
 
 func (r *reader) readColours() {
-	parts, full := 0, 0
+	var parts [3]byte
+	given := false
 	r.entries(func() {
-		if name := string(r.value); name == "red" || name == "green" || name == "blue" {
-			if parts++; r.number == 255 {
-				full++
-			}
+		if i := slices.Index([]string{"red", "green", "blue"}, string(r.value)); i >= 0 {
+			parts[i], given = byte(r.number), true
 		}
 	}, func(string) {
-		r.white, r.coloured = append(r.white, full == 3), append(r.coloured, parts > 0 && full < 3)
-		parts, full = 0, 0
+		color := paint.Clear
+		if given {
+			color = paint.RGB(parts[0], parts[1], parts[2])
+		}
+		r.colors, parts, given = append(r.colors, color), [3]byte{}, false
 	})
 }
 

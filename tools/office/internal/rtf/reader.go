@@ -9,13 +9,14 @@ import (
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/internal/symbol"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
 // format is the state that a group inherits, and that its end restores.
 type format struct {
 	block
-	run  look.Flag
+	run  look.Layer
 	link *string
 	// font is -1 for the default. skip is how many bytes stand in for a Unicode character.
 	font, skip int
@@ -43,9 +44,8 @@ type reader struct {
 	rawUTF8     bool
 	fonts       map[int]font
 	defaultFont int
-	// white tells which entries of the colour table are white, and coloured which are anything else.
-	white, coloured []bool
-	roles           map[int]role.Role
+	colors      []paint.Color
+	roles       map[int]role.Role
 
 	properties map[string]string
 	margins    []margin
@@ -53,7 +53,10 @@ type reader struct {
 	instruction       []byte
 	formValue, author string
 
-	wrapsHTML, backdrop, titlePage, facingPages bool
+	// background is the page's colour, and backdrop is set if a shape may lie behind the text.
+	background paint.Color
+
+	wrapsHTML, backdrop, showsBackground, titlePage, facingPages bool
 }
 
 // group reads to the end of the open group.
@@ -141,13 +144,25 @@ var characters = map[string]rune{
 	"qmspace": ' ', "lquote": '‘', "rquote": '’', "ldblquote": '“', "rdblquote": '”', "zwj": '\u200D', "zwnj": '\u200C',
 }
 
-func (f *format) put(which look.Flag, on bool) {
-	if f.run &^= which; on {
-		f.run |= which
+// color returns the entry of the colour table that the current control word names.
+func (r *reader) color() paint.Color {
+	if uint(r.number) < uint(len(r.colors)) {
+		return r.colors[r.number]
 	}
+	return paint.Clear
 }
 
-func at(table []bool, i int) bool { return uint(i) < uint(len(table)) && table[i] }
+// shade applies the current control word to a fill. A pattern mixes two colours, and may come first.
+func (r *reader) shade(fill *paint.Color, pattern bool) {
+	switch {
+	case pattern && r.number != 0:
+		*fill = paint.Unknown
+	case !pattern && r.number == 0 && *fill != paint.Unknown: // Word takes the first entry for no fill, whatever it holds.
+		*fill = paint.Clear
+	case !pattern && *fill != paint.Unknown:
+		*fill = r.color()
+	}
+}
 
 // property applies the current control word, and reports whether it is one that changes the state
 // or stands for text.
@@ -161,31 +176,37 @@ func (r *reader) property(f *format) bool {
 	case "f":
 		f.font = n
 	case "plain":
-		f.run, f.font = 0, -1
+		f.run, f.font = look.Layer{}, -1
 	case "b":
-		f.put(look.Flag(doc.Bold), n != 0)
+		f.run.Put(look.Flag(doc.Bold), n != 0)
 	case "i":
-		f.put(look.Flag(doc.Italic), n != 0)
+		f.run.Put(look.Flag(doc.Italic), n != 0)
 	case "strike", "striked":
-		f.put(look.Flag(doc.Strike), n != 0)
+		f.run.Put(look.Flag(doc.Strike), n != 0)
 	case "super":
-		f.run = f.run&^scripts | look.Flag(doc.Superscript)
+		f.run.On = f.run.On&^scripts | look.Flag(doc.Superscript)
 	case "sub":
-		f.run = f.run&^scripts | look.Flag(doc.Subscript)
+		f.run.On = f.run.On&^scripts | look.Flag(doc.Subscript)
 	case "nosupersub":
-		f.run &^= scripts
+		f.run.On &^= scripts
 	case "v":
-		f.put(look.Vanished, n != 0)
+		f.run.Put(look.Vanished, n != 0)
 	case "deleted":
-		f.put(look.Removed, n != 0)
+		f.run.Put(look.Removed, n != 0)
 	case "fs":
-		f.put(look.Tiny, r.numbered && n > 0 && n <= 2)
+		f.run.Put(look.Tiny, r.numbered && n > 0 && n <= 2)
 	case "cf":
-		f.put(look.White, at(r.white, n))
-	case "cb", "chcbpat":
-		f.put(look.Shaded, at(r.coloured, n))
+		f.run.Ink = r.color()
+	case "cb": // TextEdit ends a fill with a white one.
+		if r.shade(&f.run.Shade, false); f.run.Shade == paint.White {
+			f.run.Shade = paint.Clear
+		}
+	case "chcbpat", "chshdng":
+		r.shade(&f.run.Shade, string(r.value) == "chshdng")
 	case "highlight":
-		f.put(look.Highlighted, at(r.coloured, n))
+		r.shade(&f.run.Highlight, false)
+	case "outl", "shad", "embo", "impr":
+		f.run.Put(look.Outlined, n != 0 || f.run.On&look.Outlined != 0)
 	case "htmlrtf":
 		f.onlyRTF = r.wrapsHTML && n != 0
 	default:
@@ -200,7 +221,7 @@ func (r *reader) blockProperty(f *format) bool {
 	case "par", "\n", "\r", "sect", "page":
 		if r.wrapsHTML {
 			r.character(f, '\n')
-		} else if f.run&(look.Removed|look.Vanished) == 0 { // A paragraph whose mark does not show runs on.
+		} else if f.run.On&(look.Removed|look.Vanished) == 0 { // A paragraph whose mark does not show runs on.
 			s.end(f.block, endsParagraph)
 		}
 	case "pard":
@@ -215,8 +236,14 @@ func (r *reader) blockProperty(f *format) bool {
 		f.level = int32(n)
 	case "li":
 		f.indent = int32(n)
-	case "cbpat":
-		f.shaded = at(r.coloured, n)
+	case "cbpat", "shading":
+		r.shade(&f.ground, string(r.value) == "shading")
+	case "posx", "posy", "posnegx", "posnegy", "pvpg", "phpg":
+		f.ground = f.ground.Over(paint.Unknown)
+	case "clcbpat", "clshdng":
+		r.shade(&s.row.next.fill, string(r.value) == "clshdng")
+	case "trcbpat", "trshdng":
+		r.shade(&s.row.fill, string(r.value) == "trshdng")
 	case "intbl":
 		f.depth = max(f.depth, 1)
 	case "itap":
@@ -236,10 +263,11 @@ func (r *reader) blockProperty(f *format) bool {
 	case "trleft":
 		s.row.left = n
 	case "clmrg", "clvmrg":
-		s.row.covered = true
+		s.row.next.covered = true
 	case "cellx":
 		if len(s.row.cells) < maxCells {
-			s.row.cells, s.row.covered = append(s.row.cells, cell{n, s.row.covered}), false
+			s.row.next.right = n
+			s.row.cells, s.row.next = append(s.row.cells, s.row.next), cell{}
 		}
 	case "tab", "line", "~", "_", "emdash", "endash", "bullet", "emspace", "enspace", "qmspace", "lquote", "rquote", "ldblquote", "rdblquote", "zwj", "zwnj":
 		r.character(f, characters[string(r.value)])
@@ -263,6 +291,8 @@ func (r *reader) documentProperty() bool {
 		r.defaultFont = r.number
 	case "fromhtml":
 		r.wrapsHTML = true
+	case "viewbksp":
+		r.showsBackground = r.number != 0
 	case "titlepg":
 		r.titlePage = true
 	case "facingp":

@@ -9,6 +9,8 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/charset"
+	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -30,6 +32,8 @@ func Convert(w *doc.Writer, data []byte) (properties map[string]string, err erro
 	r.rawUTF8 = charset.IsBeyondASCII(r.src)
 	body := r.story
 	body.text = make([]byte, 0, min(len(data), 16<<20))
+	// Slices with pointers are slow to grow, so they start near the size that prose needs.
+	body.runs, body.paragraphs = make([]run, 0, cap(body.text)/64), make([]paragraph, 0, cap(body.text)/256)
 	r.group(format{skip: 1, font: -1})
 	// A stray brace can end the document early, and programs that append write one after another.
 	for last := bytes.LastIndex(r.src, []byte(`\par`)); r.err == nil && r.pos <= last; {
@@ -47,8 +51,8 @@ func Convert(w *doc.Writer, data []byte) (properties map[string]string, err erro
 		w.Attach("body.html", append([]byte("\uFEFF"), body.text...))
 		return r.properties, nil
 	}
-	out := writer{w: w, wrapper: role.Wrapper{W: w}, backdrop: r.backdrop, counts: map[string]int{}}
-	out.story(body)
+	out := writer{w: w, wrapper: role.Wrapper{W: w}, page: r.page(), counts: map[string]int{}}
+	out.story(body, paint.Clear)
 	out.aside = true
 	written := map[string]bool{"": true}
 	for _, caption := range [...]string{"Header", "Footer"} {
@@ -60,12 +64,20 @@ func Convert(w *doc.Writer, data []byte) (properties map[string]string, err erro
 			written[text] = true
 			role.Caption(w, caption+":")
 			w.BeginQuote()
-			out.story(m.story)
+			out.story(m.story, paint.Clear)
 			w.EndQuote()
 		}
 	}
 	out.writeNotes()
 	return r.properties, nil
+}
+
+func (r *reader) page() look.Page {
+	color := r.background.Over(paint.White)
+	if !r.showsBackground {
+		color = paint.Either(paint.White, color)
+	}
+	return look.Paper(color, func() bool { return r.backdrop })
 }
 
 // margin is a header or a footer.

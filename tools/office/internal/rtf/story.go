@@ -2,6 +2,7 @@ package rtf
 
 import (
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -17,8 +18,10 @@ type story struct {
 
 // run is a stretch of a story's text, which starts where the one before ends.
 type run struct {
-	end    int
-	format look.Flag
+	end   int32
+	flags look.Flag
+	// ink is the colour of its letters, and fill that behind them.
+	ink, fill paint.Color
 	// link and object are nil for most runs.
 	link   *string
 	object *object
@@ -30,7 +33,9 @@ type object struct {
 	note         *story
 	kind, author string
 
-	box *story
+	// fill is what lies behind the text of box.
+	box  *story
+	fill paint.Color
 
 	picture     bool
 	description string
@@ -44,7 +49,8 @@ type block struct {
 	role role.Role
 	// list is 0 outside a list. depth counts the tables around the paragraph.
 	list, level, indent, depth int32
-	shaded                     bool
+	// ground is its fill, or Unknown if it may lie anywhere on the page.
+	ground paint.Color
 }
 
 // ending is what ends a paragraph.
@@ -72,12 +78,15 @@ type paragraph struct {
 type row struct {
 	left  int
 	cells []cell
-	// covered is set while the cell being defined is merged into another.
-	covered bool
+	fill  paint.Color
+	// next is the cell being defined.
+	next cell
 }
 
 type cell struct {
-	right   int
+	right int
+	fill  paint.Color
+	// covered is set if it is merged into another.
 	covered bool
 }
 
@@ -85,17 +94,17 @@ type cell struct {
 func (s *story) extend(f *format) {
 	s.open.block = f.block
 	if n := len(s.runs); n > s.firstRun(len(s.paragraphs)) {
-		if last := &s.runs[n-1]; last.format == f.run && last.link == f.link && last.object == nil {
-			last.end = len(s.text)
+		if last := &s.runs[n-1]; last.flags == f.run.On && last.ink == f.run.Ink && last.fill == f.run.Fill() && last.link == f.link && last.object == nil {
+			last.end = int32(len(s.text))
 			return
 		}
 	}
-	s.runs = append(s.runs, run{len(s.text), f.run, f.link, nil})
+	s.runs = append(s.runs, run{int32(len(s.text)), f.run.On, f.run.Ink, f.run.Fill(), f.link, nil})
 }
 
 func (s *story) add(f *format, o *object) {
 	s.open.block = f.block
-	s.runs = append(s.runs, run{len(s.text), f.run, f.link, o})
+	s.runs = append(s.runs, run{int32(len(s.text)), f.run.On, f.run.Ink, f.run.Fill(), f.link, o})
 }
 
 func (s *story) firstRun(paragraph int) int {

@@ -1,6 +1,10 @@
 package rtf
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/cordon/cordon/tools/office/internal/paint"
+)
 
 const (
 	// minWidth is the least distance between two cells' edges, in twentieths of a point, that makes a column.
@@ -33,6 +37,19 @@ func (t *tables) enter(index int) (covered bool) {
 		t.openCell(index)
 	}
 	return t.covered && t.depth > 0
+}
+
+// ground returns the fill of the open cell. The rows of inner tables are not read.
+func (t *tables) ground() paint.Color {
+	switch {
+	case t.depth == 0:
+		return paint.Clear
+	case t.depth > 1 || t.row == nil || t.cells > len(t.row.cells) || t.cells == 0:
+		return paint.Unknown
+	case t.row.fill.Paints(): // Programs differ on whether it shows.
+		return t.row.cells[t.cells-1].fill.Over(paint.Unknown)
+	}
+	return t.row.cells[t.cells-1].fill
 }
 
 func (t *tables) leave(e ending) {

@@ -9,6 +9,7 @@ import (
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -17,8 +18,9 @@ type writer struct {
 	w       *doc.Writer
 	wrapper role.Wrapper
 	nesting label.Nesting
-	// aside is set outside the body, and backdrop if white text may have something behind it.
-	aside, backdrop bool
+	page    look.Page
+	// aside is set outside the body.
+	aside bool
 	// notes holds the notes that the text has referred to, and counts their number by kind.
 	notes  []note
 	counts map[string]int
@@ -38,7 +40,11 @@ func (o *writer) writeNotes() {
 			o.w.Text(n.author + ": ")
 			o.joined = true
 		}
-		o.story(n.note)
+		if n.kind == "comment-" { // Each program has its own colour for them.
+			o.story(n.note, paint.Unknown)
+		} else {
+			o.story(n.note, paint.Clear)
+		}
 		o.w.EndFootnote()
 	}
 }
@@ -48,14 +54,14 @@ func (o *writer) endParagraphs() {
 	o.nesting.Reset()
 }
 
-func (o *writer) story(s *story) {
+func (o *writer) story(s *story, ground paint.Color) {
 	if len(s.runs) > s.firstRun(len(s.paragraphs)) {
 		s.end(s.open.block, endsParagraph)
 	}
 	t := tables{writer: o, story: s}
 	for i := range s.paragraphs {
 		if covered := t.enter(i); !covered || !s.hasText(i) || !o.w.OmitHidden("cells under a merged cell") {
-			o.paragraph(s, i)
+			o.paragraph(s, i, t.ground().Over(ground))
 		}
 		t.leave(s.paragraphs[i].ending)
 	}
@@ -68,14 +74,14 @@ func (s *story) offset(run int) int {
 	if run == 0 {
 		return 0
 	}
-	return s.runs[run-1].end
+	return int(s.runs[run-1].end)
 }
 
 func (s *story) hasText(i int) bool {
 	return len(bytes.TrimSpace(s.text[s.offset(s.firstRun(i)):s.offset(s.paragraphs[i].runEnd)])) > 0
 }
 
-func (o *writer) paragraph(s *story, index int) {
+func (o *writer) paragraph(s *story, index int, ground paint.Color) {
 	p, begun := &s.paragraphs[index], false
 	kind := p.role
 	if p.depth > 0 || o.aside && kind.IsHeading() {
@@ -88,11 +94,12 @@ func (o *writer) paragraph(s *story, index int) {
 		}
 		begun, o.joined = true, false
 	}
-	var boxes []*story
+	var boxes []*object
 	for i := s.firstRun(index); i < p.runEnd; i++ {
 		r, text := &s.runs[i], s.text[s.offset(i):s.runs[i].end]
-		blank := r.object == nil && (r.format&(look.Suspect|look.Removed) != 0 || !begun) && len(bytes.TrimSpace(text)) == 0
-		if blank && !begun && kind != role.Code || !o.shows(r, blank, !o.backdrop && !o.aside && !p.shaded && p.depth == 0) {
+		reason := o.concealment(r, p.ground.Over(ground))
+		blank := r.object == nil && (reason != "" || r.flags&look.Removed != 0 || !begun) && len(bytes.TrimSpace(text)) == 0
+		if blank && !begun && kind != role.Code || !o.shows(r, blank, reason) {
 			continue
 		}
 		if o.w.SetLink(""); r.object == nil || r.object.inLine() {
@@ -103,11 +110,11 @@ func (o *writer) paragraph(s *story, index int) {
 		}
 		if r.object != nil {
 			if o.object(r.object); r.object.box != nil {
-				boxes = append(boxes, r.object.box)
+				boxes = append(boxes, r.object)
 			}
 			continue
 		}
-		format := r.format
+		format := r.flags
 		if p.role != 0 && p.role != role.Body { // RTF repeats the style's look on its text.
 			format &^= look.Emphasis
 		}
@@ -120,22 +127,28 @@ func (o *writer) paragraph(s *story, index int) {
 	o.w.SetLink("")
 	for _, box := range boxes {
 		o.endParagraphs()
-		o.story(box)
+		o.story(box.box, box.fill)
 	}
 }
 
-func (o *writer) shows(r *run, blank, onWhite bool) bool {
-	if r.format&look.Removed != 0 {
+func (o *writer) concealment(r *run, ground paint.Color) string {
+	format := look.Layer{On: r.flags, Ink: r.ink, Shade: r.fill}
+	if r.object != nil { // Neither the size nor the colour of the text hides a picture.
+		format = look.Layer{On: r.flags & look.Vanished}
+	}
+	if !format.Suspect() {
+		return ""
+	}
+	return format.Concealment(ground, o.page)
+}
+
+func (o *writer) shows(r *run, blank bool, reason string) bool {
+	if r.flags&look.Removed != 0 {
 		if !blank {
 			o.w.Omit("tracked deletions")
 		}
 		return false
 	}
-	format := r.format
-	if r.object != nil { // Neither the size nor the colour of the text hides a picture.
-		format &= look.Vanished
-	}
-	reason := format.Concealment(onWhite)
 	return blank || reason == "" || !o.w.OmitHidden(reason)
 }
 

@@ -13,22 +13,32 @@ const (
 	recEOF         = 0x000A
 	recHeader      = 0x0014
 	recFooter      = 0x0015
+	recLbl         = 0x0018
 	recNote        = 0x001C
 	recDate1904    = 0x0022
 	recFilePass    = 0x002F
+	recFont        = 0x0031
 	recContinue    = 0x003C
 	recCodePage    = 0x0042
+	recWriteAccess = 0x005C
 	recObj         = 0x005D
 	recColInfo     = 0x007D
 	recBoundSheet  = 0x0085
+	recPalette     = 0x0092
+	recFilterMode  = 0x009B
+	recSxView      = 0x00B0
 	recMulRk       = 0x00BD
+	recMulBlank    = 0x00BE
 	recRString     = 0x00D6
 	recXF          = 0x00E0
 	recMergeCells  = 0x00E5
+	recBkHim       = 0x00E9
 	recSST         = 0x00FC
 	recLabelSST    = 0x00FD
+	recCondFmt     = 0x01B0
 	recTxO         = 0x01B6
 	recHLink       = 0x01B8
+	recBlank       = 0x0201
 	recNumber      = 0x0203
 	recLabel       = 0x0204
 	recBoolErr     = 0x0205
@@ -37,6 +47,10 @@ const (
 	recRK          = 0x027E
 	recFormat      = 0x041E
 	recBOF         = 0x0809
+	recFeature11   = 0x0872
+	recFeature12   = 0x0878
+	recCondFmt12   = 0x0879
+	recXFExt       = 0x087D
 	recSeriesText  = 0x100D
 	recObjectLink  = 0x1027
 	recordHeadSize = 4
@@ -50,7 +64,12 @@ type records struct {
 	kind uint16
 	// data is what is unread of the current record, without the Continue records that may follow it.
 	data []byte
+	// runs holds those of the latest string.
+	runs []fontRun
 }
+
+// fontRun gives a string a font from a unit of UTF-16 on.
+type fontRun struct{ start, font int }
 
 // next moves to the next record, and reports whether there is a whole one.
 func (r *records) next() bool {
@@ -94,9 +113,9 @@ func (r *records) skip(size int) {
 // Latin-1 or a unit of UTF-16, and each Continue record says anew which.
 func (r *records) appendUnicode(dst []byte, count int) []byte {
 	const wide, phonetic, rich = 1, 4, 8
-	flags, trailer := r.uint(1), 0
+	flags, runs, trailer := r.uint(1), 0, 0
 	if flags&rich != 0 {
-		trailer += 4 * r.uint(2)
+		runs = r.uint(2)
 	}
 	if flags&phonetic != 0 {
 		trailer += r.uint(4)
@@ -125,6 +144,9 @@ func (r *records) appendUnicode(dst []byte, count int) []byte {
 	}
 	if units != nil {
 		dst = charset.UTF16LE.Append(dst, units)
+	}
+	for r.runs = r.runs[:0]; runs > 0 && (len(r.data) > 0 || r.more()); runs-- {
+		r.runs = append(r.runs, fontRun{r.uint(2), r.uint(2)})
 	}
 	r.skip(trailer)
 	return dst

@@ -24,13 +24,13 @@ type drawings struct {
 }
 
 // writeSheet writes the sheet whose BOF record is the current one.
-func (b *workbook) writeSheet() error {
+func (b *workbook) writeSheet(filter grid.Range) error {
 	const chartSheet = 0x20
 	d := drawings{notes: map[int]string{}}
 	var err error
 	if b.skip(2); b.uint(2) == chartSheet {
 		b.readChart(&d)
-	} else if !b.readSheet(&d) {
+	} else if !b.readSheet(&d, filter) {
 		err = damaged("a sheet has no end, so the file is probably truncated")
 	}
 	if err == nil {
@@ -48,7 +48,7 @@ func (b *workbook) writeSheet() error {
 }
 
 // readSheet reports whether the sheet is whole.
-func (b *workbook) readSheet(d *drawings) bool {
+func (b *workbook) readSheet(d *drawings, filter grid.Range) bool {
 	var awaiting *cell
 	for b.next() {
 		switch b.kind {
@@ -56,17 +56,32 @@ func (b *workbook) readSheet(d *drawings) bool {
 			awaiting = b.readCell()
 		case recString:
 			if awaiting != nil {
-				b.grid.Text(awaiting.row, awaiting.column, b.text(2), awaiting.format)
+				b.grid.Text(awaiting.row, awaiting.column, b.text(2), nil, awaiting.style)
 			}
 			awaiting = nil
+		case recBlank, recMulBlank:
+			if len(b.data) >= cellSize {
+				b.grid.Blank(int(le.Uint16(b.data)), int(le.Uint16(b.data[2:])), b.style(b.data[4:]))
+			}
 		case recRow:
-			if len(b.data) > 12 && b.data[12]&0x20 != 0 {
-				b.grid.HideRow(b.uint(2))
+			if len(b.data) > 12 {
+				row, flags := int(le.Uint16(b.data)), int(b.data[12])
+				b.grid.Rows(grid.Lines{First: row, Last: row, Level: flags & 7, Hidden: flags&0x20 != 0})
 			}
 		case recColInfo:
-			if len(b.data) > 8 && b.data[8]&1 != 0 {
-				b.grid.HideColumns(b.uint(2), min(b.uint(2), 255))
-			}
+			first, last, _, flags := b.uint(2), b.uint(2), b.uint(4), b.uint(2)
+			b.grid.Columns(grid.Lines{First: first, Last: min(last, 255), Level: flags >> 8 & 7, Hidden: flags&1 != 0})
+		case recFilterMode:
+			b.grid.FilterBelow(filter)
+		case recCondFmt, recCondFmt12, recFeature11, recFeature12:
+			b.skip(4)
+			b.grid.Paint(b.readRange())
+		case recSxView: // A pivot table's report filters lie above it.
+			cells := b.readRange()
+			cells.Top = 0
+			b.grid.Paint(cells)
+		case recBkHim:
+			b.grid.Picture()
 		case recMergeCells:
 			for b.skip(2); len(b.data) >= 8; {
 				b.grid.Merge(b.readRange())

@@ -2,6 +2,7 @@
 package xls
 
 import (
+	"bytes"
 	"cmp"
 	"strconv"
 
@@ -10,7 +11,6 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/office/internal/grid"
-	"github.com/cordon/cordon/tools/office/internal/numfmt"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 )
 
@@ -24,14 +24,17 @@ type workbook struct {
 	names   []string
 	sheets  []sheetEntry
 	strings grid.Strings
-	// formats holds the number format of each cell style.
-	formats []*numfmt.Format
+	styles  []*grid.Style
+	// byCalc is set for a workbook from LibreOffice, which calculates but marks formulas as libraries do.
+	byCalc  bool
 	scratch []byte
 }
 
 type sheetEntry struct {
 	offset         int
 	hidden, module bool
+	// filter is the range that a filter would apply to, if that is known.
+	filter grid.Range
 }
 
 // IsBare reports whether a file is a workbook's stream with no container around it.
@@ -64,7 +67,7 @@ func Convert(w *doc.Writer, stream []byte, selection string) error {
 		}
 		w.Sheet(i+1, b.names[i])
 		before := len(b.rest)
-		if err := b.writeSheet(); err != nil {
+		if err := b.writeSheet(sheet.filter); err != nil {
 			return err
 		}
 		if unread -= before - len(b.rest); unread < 0 {
@@ -84,8 +87,7 @@ func (b *workbook) readGlobals() error {
 	if b.uint(2) < excel97 {
 		b.legacy = charset.Windows1252
 	}
-	var table numfmt.Table
-	var styles []int
+	var table styles
 	for b.next() {
 		switch b.kind {
 		case recFilePass:
@@ -96,15 +98,12 @@ func (b *workbook) readGlobals() error {
 			}
 		case recDate1904:
 			b.grid.From1904 = b.uint(2) == 1
-		case recFormat:
-			id, lengthSize := b.uint(2), 2
-			if b.legacy != nil {
-				lengthSize = 1
-			}
-			table.Define(id, string(b.text(lengthSize)))
-		case recXF:
-			b.skip(2)
-			styles = append(styles, b.uint(2))
+		case recFormat, recFont, recXF, recXFExt, recPalette:
+			b.readStyle(&table)
+		case recWriteAccess:
+			b.byCalc = b.legacy == nil && string(bytes.TrimSpace(b.text(2))) == "Calc"
+		case recLbl:
+			b.readName()
 		case recBoundSheet:
 			const basicModule = 6
 			b.sheets = append(b.sheets, sheetEntry{offset: b.uint(4), hidden: b.uint(1)&3 != 0, module: b.uint(1) == basicModule})
@@ -112,19 +111,29 @@ func (b *workbook) readGlobals() error {
 		case recSST:
 			// Writers get the counts at its start wrong, so the data alone tells where it ends.
 			for b.skip(8); len(b.data) > 0 || b.more(); {
-				b.strings.Add(b.appendUnicode(b.strings.Text, b.uint(2)))
+				grown := b.appendUnicode(b.strings.Text, b.uint(2))
+				b.strings.Add(grown, table.runs(grown[len(b.strings.Text):], b.runs))
 			}
 		case recEOF:
-			for _, id := range styles {
-				b.formats = append(b.formats, table.Get(id))
-			}
-			if len(b.sheets) == 0 {
+			if b.styles = table.resolve(); len(b.sheets) == 0 {
 				return damaged("it lists no sheets")
 			}
 			return nil
 		}
 	}
 	return damaged("it ends before its sheets, so it is probably truncated")
+}
+
+// readName reads a defined name, for the built-in one that holds the range of a sheet's filter.
+func (b *workbook) readName() {
+	const builtIn, filterDatabase, area = 0x20, "\x00\x0D", 0x3B
+	if b.legacy != nil || len(b.data) < 27 || b.data[0]&builtIn == 0 || string(b.data[14:16]) != filterDatabase || b.data[16] != area {
+		return
+	}
+	if sheet := int(le.Uint16(b.data[8:])) - 1; uint(sheet) < uint(len(b.sheets)) {
+		b.skip(19)
+		b.sheets[sheet].filter = b.readRange()
+	}
 }
 
 // text reads a string whose length takes so many bytes. It is valid until the next.

@@ -1,11 +1,10 @@
 package xlsx
 
 import (
-	"bytes"
 	"math"
-	"strconv"
 
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/grid"
 	"github.com/cordon/cordon/tools/office/internal/numfmt"
 	"github.com/cordon/cordon/tools/office/internal/opc"
 )
@@ -21,8 +20,7 @@ const (
 
 // readCell returns the cell's position.
 func (b *workbook) readCell(s *xmlscan.Scanner, row, column int) (int, int) {
-	kind := byte(numeric)
-	var format *numfmt.Format
+	kind, styled := byte(numeric), 0
 	for i := range s.NumAttrs() {
 		_, name, value := s.AttrAt(i)
 		if len(name) != 1 || len(value) == 0 {
@@ -30,20 +28,23 @@ func (b *workbook) readCell(s *xmlscan.Scanner, row, column int) (int, int) {
 		}
 		switch name[0] {
 		case 'r':
-			if r, c := parseAddress(value); r >= 0 && c >= 0 {
+			if r, c := grid.ParseAddress(value); r >= 0 && c >= 0 {
 				row, column = r, c
 			}
 		case 's':
-			if style := index(value); style < len(b.formats) {
-				format = b.formats[style]
-			}
+			styled = index(value)
 		case 't':
 			if kind = value[0]; len(value) > 1 {
 				kind = literal
 			}
 		}
 	}
+	style := grid.Plain
+	if styled < len(b.styles) {
+		style = b.styles[styled]
+	}
 	value, calculated, cached := b.value[:0], false, false
+	var runs []grid.Run
 	for s.Child(4) {
 		switch string(s.Name()) {
 		case "v":
@@ -52,39 +53,46 @@ func (b *workbook) readCell(s *xmlscan.Scanner, row, column int) (int, int) {
 				value = unescape(value)
 			}
 		case "is":
-			value, kind = appendString(value[:0], s), literal
+			value, runs = b.appendString(value[:0], s)
+			kind, cached = literal, true
 		case "f":
+			if s.NumAttrs() > 0 && string(s.Attr("t")) == "array" {
+				b.array = grid.ParseRange(s.Attr("ref"))
+			}
 			b.formula, calculated = s.AppendText(append(b.formula[:0], '=')), true
 		}
 	}
 	b.value = value
-	switch {
-	case len(value) > 0:
-		if calculated && b.stale && string(value) == "0" {
-			b.stale = false
-			b.pkg.Warn("some formulas show 0 but may never have been calculated; open and save the workbook in a spreadsheet program")
-		}
-		b.addValue(row, column, kind, value, format)
-	case calculated && (kind != literal || !cached):
-		b.pkg.Warn("some formulas have no saved result, and are shown as written; open and save the workbook in a spreadsheet program")
-		b.grid.Digits(row, column, b.formula)
+	// The other cells of an array formula hold its results as if they were constants.
+	if !calculated && row <= b.array.Bottom && kind == numeric && b.array.Holds(row, column) {
+		b.formula, calculated = b.formula[:0], true
+	}
+	switch zero := calculated && kind == numeric && isZero(value); {
+	case calculated && len(value) == 0 && (kind != literal || !cached), zero && b.byHand:
+		b.grid.Uncalculated(row, column, b.formula, style)
+	case zero && !b.grid.Calculated:
+		// Apache POI's streaming writer leaves no other sign than Java's way of writing 0.
+		b.grid.Stale = b.grid.Stale || !b.stated && string(value) == "0.0"
+		b.grid.Zero(row, column, b.formula, style)
+	case len(value) == 0:
+		b.grid.Blank(row, column, style)
+	default:
+		b.grid.Calculated = b.grid.Calculated || calculated
+		b.addValue(row, column, kind, value, runs, style)
 	}
 	return row, column
 }
 
-func (b *workbook) addValue(row, column int, kind byte, value []byte, format *numfmt.Format) {
+func isZero(text []byte) bool { return string(text) == "0" || string(text) == "0.0" }
+
+func (b *workbook) addValue(row, column int, kind byte, value []byte, runs []grid.Run, style *grid.Style) {
 	switch kind {
 	case numeric:
-		if format == nil && canonical(value) {
-			b.grid.Digits(row, column, value)
-			return
-		}
-		if number, ok := parseNumber(value); ok {
-			b.grid.Number(row, column, number, format)
+		if b.grid.Decimal(row, column, value, style) {
 			return
 		}
 	case shared:
-		b.grid.Shared(row, column, &b.strings, index(value), format)
+		b.grid.Shared(row, column, &b.strings, index(value), style)
 		return
 	case boolean:
 		if opc.True(value) {
@@ -93,10 +101,10 @@ func (b *workbook) addValue(row, column int, kind byte, value []byte, format *nu
 			value = []byte("FALSE")
 		}
 	case isoDate:
-		b.grid.Digits(row, column, numfmt.TidyISO(value))
+		b.grid.Digits(row, column, numfmt.TidyISO(value), 1, style)
 		return
 	}
-	b.grid.Text(row, column, value, format)
+	b.grid.Text(row, column, value, runs, style)
 }
 
 // index reads a position in a list. Anything else lies beyond every list.
@@ -109,42 +117,4 @@ func index(digits []byte) (n int) {
 		}
 	}
 	return n
-}
-
-// canonical reports whether a number is already written as the General format shows it. A long
-// integer is, since the libraries that write one mean every digit.
-func canonical(text []byte) bool {
-	if text[0] == '-' {
-		text = text[1:]
-	}
-	point := -1
-	for i, c := range text {
-		if c-'0' > 9 {
-			if c != '.' || point >= 0 {
-				return false
-			}
-			point = i
-		}
-	}
-	if len(text) == 0 || text[0] == '0' && len(text) > 1 && point != 1 {
-		return false
-	}
-	return point < 0 || point > 0 && len(text) <= 16 && text[len(text)-1] > '0'
-}
-
-// parseNumber is strconv.ParseFloat, with a short cut for what has an exact quotient.
-func parseNumber(text []byte) (float64, bool) {
-	digits, scale, plain := 0, 0, len(text) <= 15 && text[0]-'0' <= 9
-	for i := 0; plain && i < len(text); i++ {
-		if c := text[i]; c-'0' <= 9 {
-			digits, scale = digits*10+int(c-'0'), scale*10
-		} else {
-			plain, scale = c == '.' && scale == 0, 1
-		}
-	}
-	if plain {
-		return float64(digits) / float64(max(scale, 1)), true
-	}
-	number, err := strconv.ParseFloat(string(bytes.TrimSpace(text)), 64)
-	return number, err == nil
 }

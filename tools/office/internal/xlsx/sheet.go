@@ -7,6 +7,7 @@ import (
 	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/grid"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 func (b *workbook) writeSheet(name string) {
@@ -15,28 +16,61 @@ func (b *workbook) writeSheet(name string) {
 		return
 	}
 	part := b.pkg.Part(name)
+	b.grid.Stale, b.array = b.stale, grid.Range{Bottom: -1}
 	b.pkg.Read(name, func(s *xmlscan.Scanner) { b.readSheet(s, part) })
+	drawing := part.Related("drawing")
+	for _, link := range part.Links {
+		if (link.Kind == "table" || link.Kind == "pivotTable") && (b.grid.Doubts() || drawing != "") {
+			b.pkg.ReadOptional(link.Part, b.readTable)
+		}
+	}
+	scene := paint.Scene{Page: paint.Unknown}
+	if !b.filled && b.grid.Bare() {
+		scene.Page = paint.White
+	}
 	threads := part.Related("threadedComment")
 	b.pkg.ReadOptional(part.Related("comments"), func(s *xmlscan.Scanner) { b.readNotes(s, threads != "") })
 	b.pkg.ReadOptional(threads, b.readThreads)
 	b.pkg.Fail(b.grid.Write())
 
-	drawing := part.Related("drawing")
 	b.pkg.ReadOptional(drawing, func(s *xmlscan.Scanner) {
 		reader := drawingml.Reader{W: b.w, Package: b.pkg, Part: b.pkg.Part(drawing), ChartTitlesOnly: true}
-		reader.WriteShapes(reader.ReadShapes(s))
+		shapes := reader.ReadShapes(s)
+		canvas := drawingml.Canvas{Palette: drawingml.Palette{Theme: b.theme}, Scene: scene}
+		canvas.Draw(shapes)
+		reader.WriteShapes(shapes)
 	})
 }
 
 func (b *workbook) readSheet(s *xmlscan.Scanner, part *opc.Part) {
+	filtered := false
 	for s.Child(1) {
 		switch string(s.Name()) {
 		case "cols":
 			for s.Child(2) {
-				if opc.True(s.Attr("hidden")) || string(s.Attr("width")) == "0" && opc.True(s.Attr("customWidth")) {
-					b.grid.HideColumns(s.Int("min", 0)-1, s.Int("max", 0)-1)
+				b.grid.Columns(grid.Lines{
+					First: s.Int("min", 0) - 1, Last: s.Int("max", 0) - 1, Level: s.Int("outlineLevel", 0),
+					Hidden: opc.True(s.Attr("hidden")) || string(s.Attr("width")) == "0" && opc.True(s.Attr("customWidth")),
+				})
+			}
+		case "sheetPr":
+			filtered = opc.True(s.Attr("filterMode"))
+		case "autoFilter":
+			b.readFilter(s, filtered)
+			filtered = false
+		case "sheetCalcPr":
+			b.grid.Stale = b.grid.Stale || opc.True(s.Attr("fullCalcOnLoad"))
+		case "conditionalFormatting":
+			b.paint(s.Attr("sqref"))
+		case "extLst":
+			for inRule := false; s.Descendant(2); {
+				if inRule = inRule || s.Is("conditionalFormatting"); inRule && s.Is("sqref") {
+					b.paint(s.AppendText(nil))
+					inRule = false
 				}
 			}
+		case "picture":
+			b.grid.Picture()
 		case "sheetData":
 			for row := -1; s.Child(2); {
 				row = b.readRow(s, row+1)
@@ -44,11 +78,11 @@ func (b *workbook) readSheet(s *xmlscan.Scanner, part *opc.Part) {
 			}
 		case "mergeCells":
 			for s.Child(2) {
-				b.grid.Merge(parseRange(s.Attr("ref")))
+				b.grid.Merge(grid.ParseRange(s.Attr("ref")))
 			}
 		case "hyperlinks":
 			for s.Child(2) {
-				url, cells := part.Link(s, "id").URL, parseRange(s.Attr("ref"))
+				url, cells := part.Link(s, "id").URL, grid.ParseRange(s.Attr("ref"))
 				if location := s.Attr("location"); url != "" && len(location) > 0 {
 					url += "#" + string(location)
 				}
@@ -62,14 +96,26 @@ func (b *workbook) readSheet(s *xmlscan.Scanner, part *opc.Part) {
 			b.w.Omit("embedded objects")
 		}
 	}
+	if filtered { // An advanced filter has no buttons, and so no range here.
+		b.grid.Filter(0, grid.MaxRows)
+	}
 }
 
 // readRow returns the row's index. Rows and cells that give no position follow the ones before.
 func (b *workbook) readRow(s *xmlscan.Scanner, next int) int {
 	row := max(s.Int("r", next+1)-1, 0)
-	if s.NumAttrs() > 1 && (opc.True(s.Attr("hidden")) || string(s.Attr("ht")) == "0" && opc.True(s.Attr("customHeight"))) {
-		b.grid.HideRow(row)
+	lines := grid.Lines{First: row, Last: row}
+	for i := range s.NumAttrs() {
+		switch _, name, value := s.AttrAt(i); string(name) {
+		case "hidden":
+			lines.Hidden = lines.Hidden || opc.True(value)
+		case "ht":
+			lines.Hidden = lines.Hidden || string(value) == "0" && opc.True(s.Attr("customHeight"))
+		case "outlineLevel":
+			lines.Level = index(value)
+		}
 	}
+	b.grid.Rows(lines)
 	for column := -1; s.Child(3); {
 		if s.Is("c") {
 			row, column = b.readCell(s, row, column+1)
@@ -78,25 +124,41 @@ func (b *workbook) readRow(s *xmlscan.Scanner, next int) int {
 	return row
 }
 
-// parseAddress reads a cell's name, such as "B7". What it lacks is -1.
-func parseAddress(name []byte) (row, column int) {
-	for _, c := range name {
-		if c-'0' <= 9 {
-			row = min(row*10+int(c-'0'), 1e9)
-		} else if letter := (c | 0x20) - 'a'; letter < 26 {
-			column = min(column*26+int(letter)+1, 1e9)
-		}
+// readFilter reads the autoFilter of a sheet or a table. One with no criteria is only its buttons.
+func (b *workbook) readFilter(s *xmlscan.Scanner, atWork bool) {
+	cells := grid.ParseRange(s.Attr("ref"))
+	for depth := s.Depth(); !atWork && s.Child(depth); {
+		atWork = s.Is("filterColumn") && s.Child(depth+1)
 	}
-	return row - 1, column - 1
+	if atWork {
+		b.grid.FilterBelow(cells)
+	}
 }
 
-func parseRange(name []byte) (r grid.Range) {
-	first, last, found := bytes.Cut(name, []byte(":"))
-	if r.Top, r.Left = parseAddress(first); !found {
-		last = first
+func (b *workbook) paint(ranges []byte) {
+	for name := range bytes.FieldsSeq(ranges) {
+		b.grid.Paint(grid.ParseRange(name))
 	}
-	r.Bottom, r.Right = parseAddress(last)
-	return r
+}
+
+// readTable reads a table or a pivot table for its filter and its style.
+func (b *workbook) readTable(s *xmlscan.Scanner) {
+	cells := grid.ParseRange(s.Attr("ref"))
+	for s.Child(1) {
+		switch string(s.Name()) {
+		case "autoFilter":
+			b.readFilter(s, false)
+		case "tableStyleInfo":
+			if len(s.Attr("name")) > 0 {
+				b.grid.Paint(cells)
+			}
+		case "location": // A pivot table's report filters lie above it.
+			cells = grid.ParseRange(s.Attr("ref"))
+			cells.Top = 0
+			b.grid.Paint(cells)
+			return
+		}
+	}
 }
 
 // readNotes reads a sheet's notes. A threaded comment has a stand-in among them, for older readers.
@@ -110,8 +172,9 @@ func (b *workbook) readNotes(s *xmlscan.Scanner, threaded bool) {
 			if i := s.Int("authorId", -1); i >= 0 && i < len(authors) {
 				author = authors[i]
 			}
-			if cells := parseRange(s.Attr("ref")); !threaded || !bytes.HasPrefix(author, []byte("tc=")) {
-				b.grid.Note(cells.Top, cells.Left, string(author), string(appendString(nil, s)))
+			if cells := grid.ParseRange(s.Attr("ref")); !threaded || !bytes.HasPrefix(author, []byte("tc=")) {
+				text, _ := b.appendString(nil, s)
+				b.grid.Note(cells.Top, cells.Left, string(author), string(text))
 			}
 		}
 	}
@@ -127,7 +190,7 @@ func (b *workbook) readThreads(s *xmlscan.Scanner) {
 		})
 	}
 	for s.Child(1) {
-		cells, author := parseRange(s.Attr("ref")), b.people[string(s.Attr("personId"))]
+		cells, author := grid.ParseRange(s.Attr("ref")), b.people[string(s.Attr("personId"))]
 		if s.Child(2) && s.Is("text") {
 			b.grid.Note(cells.Top, cells.Left, author, string(s.AppendText(nil)))
 		}

@@ -4,15 +4,14 @@ package xlsx
 import (
 	"bytes"
 	"strconv"
-	"unicode/utf16"
-	"unicode/utf8"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/grid"
-	"github.com/cordon/cordon/tools/office/internal/numfmt"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 type workbook struct {
@@ -22,13 +21,34 @@ type workbook struct {
 	grid *grid.Sheet
 
 	strings grid.Strings
-	// formats holds the number format of each cell style.
-	formats []*numfmt.Format
-	people  map[string]string
-	// stale is set when the workbook asks for its formulas to be calculated as it opens.
-	stale bool
+	styles  []*grid.Style
+	theme   *drawingml.Theme
+	palette paint.Palette
+	// filled is set if any cell style has a fill.
+	filled bool
+	people map[string]string
+	calculation
 
+	// array is the range of the sheet's latest array formula.
+	array          grid.Range
 	value, formula []byte
+}
+
+// calculation is what a workbook says of its formulas' results.
+type calculation struct {
+	// stated is set if it says anything, as every spreadsheet program does.
+	stated bool
+	// stale is set if the results are yet to be calculated.
+	stale bool
+	// byHand is set for XlsxWriter and its kin, which never calculate. They save the result that their
+	// caller gives for a formula, or else 0, so one result says nothing of the next.
+	byHand bool
+}
+
+func readCalculation(s *xmlscan.Scanner) calculation {
+	const excel2007 = 124519 // Those libraries all give this version's number.
+	stale := opc.True(s.Attr("fullCalcOnLoad")) || opc.False(s.Attr("calcOnSave")) || opc.False(s.Attr("calcCompleted"))
+	return calculation{stated: true, stale: stale, byHand: stale && s.Int("calcId", 0) == excel2007}
 }
 
 type sheetEntry struct {
@@ -39,7 +59,7 @@ type sheetEntry struct {
 // Convert writes the selected sheets of the workbook in part, at whose root element s stands.
 // Errors go to s and pkg.
 func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner, selection string) {
-	b := &workbook{w: w, pkg: pkg, part: part, grid: grid.New(w)}
+	b := &workbook{w: w, pkg: pkg, part: part, grid: grid.New(w), theme: drawingml.NewTheme(pkg, part)}
 	var names []string
 	var sheets []sheetEntry
 	for s.Child(1) {
@@ -47,7 +67,7 @@ func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner
 		case "workbookPr":
 			b.grid.From1904 = b.grid.From1904 || opc.True(s.Attr("date1904"))
 		case "calcPr":
-			b.stale = opc.True(s.Attr("fullCalcOnLoad"))
+			b.calculation = readCalculation(s)
 		case "sheets":
 			for s.Child(2) {
 				state := string(s.Attr("state"))
@@ -60,79 +80,14 @@ func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner
 	w.SetProperty(wire.PropertySheets, strconv.Itoa(len(sheets)))
 	selected, err := doc.Select(selection, "sheet", len(names), names)
 	pkg.Fail(err)
+	pkg.ReadOptional(part.Related("styles"), b.readStyles)
 	if name := part.Related("sharedStrings"); pkg.Has(name) {
 		pkg.Read(name, b.readStrings)
 	}
-	pkg.ReadOptional(part.Related("styles"), b.readStyles)
 	for i, sheet := range sheets {
 		if selected.Has(i+1) && (!sheet.hidden || !w.OmitHidden("hidden sheets")) {
 			w.Sheet(i+1, names[i])
 			b.writeSheet(sheet.part)
-		}
-	}
-}
-
-func (b *workbook) readStrings(s *xmlscan.Scanner) {
-	for s.Child(1) {
-		b.strings.Add(appendString(b.strings.Text, s))
-	}
-}
-
-// appendString appends the text of a string item, without its formatting or phonetic guide.
-func appendString(dst []byte, s *xmlscan.Scanner) []byte {
-	start := len(dst)
-	for depth := s.Depth(); s.Descendant(depth); {
-		if s.Is("t") {
-			dst = s.AppendText(dst)
-		} else if s.Is("rPh") {
-			s.Skip()
-		}
-	}
-	return dst[:start+len(unescape(dst[start:]))]
-}
-
-// unescape decodes in place the _xHHHH_ escapes of characters that XML cannot hold.
-func unescape(text []byte) []byte {
-	first := bytes.IndexByte(text, '_')
-	if first < 0 {
-		return text
-	}
-	out := text[:first]
-	for rest := text[first:]; len(rest) > 0; {
-		r := escaped(rest)
-		if r < 0 {
-			out, rest = append(out, rest[0]), rest[1:]
-			continue
-		}
-		if rest = rest[len("_x0000_"):]; utf16.IsSurrogate(r) && escaped(rest) >= 0xDC00 {
-			r, rest = utf16.DecodeRune(r, escaped(rest)), rest[len("_x0000_"):]
-		}
-		out = utf8.AppendRune(out, r)
-	}
-	return out
-}
-
-func escaped(text []byte) rune {
-	if len(text) >= len("_x0000_") && text[0] == '_' && text[1] == 'x' && text[6] == '_' {
-		if code, err := strconv.ParseUint(string(text[2:6]), 16, 16); err == nil {
-			return rune(code)
-		}
-	}
-	return -1
-}
-
-func (b *workbook) readStyles(s *xmlscan.Scanner) {
-	var table numfmt.Table
-	for s.Child(1) {
-		if s.Is("numFmts") {
-			for s.Child(2) {
-				table.Define(s.Int("numFmtId", -1), string(s.Attr("formatCode")))
-			}
-		} else if s.Is("cellXfs") {
-			for s.Child(2) {
-				b.formats = append(b.formats, table.Get(s.Int("numFmtId", 0)))
-			}
-			return
 		}
 	}
 }
