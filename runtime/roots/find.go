@@ -30,7 +30,7 @@ type Place struct {
 	given string
 	// aliases are the whole path as it stood before each link on the way.
 	aliases []string
-	root    *root
+	root    *folder
 	info    fs.FileInfo
 }
 
@@ -45,9 +45,25 @@ var url = regexp.MustCompile(`^(?i:[a-z][a-z0-9+.-]+://|file:|data:)`)
 
 var errOutside = errors.New("outside the roots")
 
-// Find resolves a path. A relative one is tried under each root in turn, then under the working
-// folder, which counts only where it leads into a root.
+// Find resolves a path that leads to one place.
 func (r *Roots) Find(path string) (*Place, error) {
+	places, err := r.FindAll(path)
+	if err != nil {
+		return nil, err
+	}
+	if len(places) > 1 {
+		return nil, ambiguous(places)
+	}
+	return places[0], nil
+}
+
+func ambiguous(places []*Place) error {
+	return runtime.Errorf(runtime.ErrInvalidInput, "%s is under several roots: give its whole path, such as %s or %s", places[0].given, places[0].Path(), places[1].Path())
+}
+
+// FindAll returns the file that a path leads to, or the folders. A relative path is tried
+// under each root, and then under the working folder, which counts only where it leads into a root.
+func (r *Roots) FindAll(path string) (places []*Place, _ error) {
 	switch {
 	case len(path) > maxPath || strings.ContainsRune(path, 0):
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "a path has at most %d bytes, and no NUL", maxPath)
@@ -58,20 +74,34 @@ func (r *Roots) Find(path string) (*Place, error) {
 	case slices.Contains(elements(path), ".."):
 		return nil, runtime.Errorf(runtime.ErrDenied, `%s holds "..": name the file by its path under a root`, path)
 	}
-	if filepath.IsAbs(path) {
-		return r.find(path, path)
+	candidates := []string{path}
+	if !filepath.IsAbs(path) {
+		candidates = nil
+		for _, root := range r.roots {
+			candidates = append(candidates, filepath.Join(root.Path, path))
+		}
 	}
 	var missing error
-	for _, root := range r.roots {
-		place, err := r.find(path, filepath.Join(root.Path, path))
-		if !errors.Is(err, fs.ErrNotExist) {
-			return place, err
+	for _, candidate := range candidates {
+		place, err := r.find(path, candidate)
+		switch {
+		case errors.Is(err, fs.ErrNotExist):
+			missing = err
+		case err != nil:
+			return nil, err
+		case !slices.ContainsFunc(places, func(other *Place) bool { return other.Path() == place.Path() }):
+			places = append(places, place)
 		}
-		missing = err
+	}
+	if len(places) > 1 && slices.ContainsFunc(places, func(place *Place) bool { return !place.IsDir() }) {
+		return nil, ambiguous(places)
+	}
+	if places != nil {
+		return places, nil
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		if place, err := r.find(path, absolute); err == nil {
-			return place, nil
+			return []*Place{place}, nil
 		}
 	}
 	return nil, missing
@@ -84,6 +114,9 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 		var paths []string
 		for _, root := range r.roots {
 			paths = append(paths, root.Path)
+			if root.current() == nil && strings.HasPrefix(absolute+string(filepath.Separator), root.Path+string(filepath.Separator)) {
+				return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s is gone, or is now a link: make that folder again", root.Path).Because(fs.ErrNotExist)
+			}
 		}
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s leads outside the roots (%s): move the file there, or start Cordon with --root for its folder",
 			given, strings.Join(paths, ", "))
@@ -115,6 +148,10 @@ func (r *Roots) isCredential(place *Place) bool {
 // Whatever goes wrong outside the roots is errOutside, so that errors say nothing of what is there.
 func (r *Roots) walk(absolute string) (*Place, error) {
 	place := &Place{Origin: runtime.Internal}
+	folders := make([]*folder, len(r.roots))
+	for i, root := range r.roots {
+		folders[i] = root.current()
+	}
 	current, pending := top(absolute)
 	// entered is the walked path at which place.root begins.
 	entered, links := "", 0
@@ -148,10 +185,10 @@ func (r *Roots) walk(absolute string) (*Place, error) {
 				continue
 			}
 		}
-		for _, root := range r.roots {
-			if os.SameFile(info, root.info) {
+		for i, root := range r.roots {
+			if folders[i] != nil && os.SameFile(info, folders[i].info) {
 				if place.Origin = max(place.Origin, root.Origin); place.root == nil {
-					place.root, entered = root, current
+					place.root, entered = folders[i], current
 				}
 			}
 		}
@@ -159,7 +196,7 @@ func (r *Roots) walk(absolute string) (*Place, error) {
 			break
 		}
 		if !info.IsDir() {
-			return fail(errors.New("a part of its path is not a folder"))
+			return fail(fs.ErrNotExist)
 		}
 		if pending[0] == ".." && current == entered {
 			place.root = nil
@@ -170,7 +207,7 @@ func (r *Roots) walk(absolute string) (*Place, error) {
 		return nil, errOutside
 	}
 	var err error
-	place.Root = place.root.Path
+	place.Root = place.root.path
 	place.Relative, err = filepath.Rel(entered, current)
 	return place, err
 }

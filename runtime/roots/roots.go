@@ -9,6 +9,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/cordon/cordon/internal/credential"
@@ -30,20 +31,48 @@ type Roots struct {
 type root struct {
 	// Root holds the real path, and the origin after nesting.
 	Root
+	last atomic.Pointer[folder]
+}
+
+// folder is what a root's path led to. The handle keeps its identity from passing to another folder.
+type folder struct {
+	path   string
 	handle *os.Root
 	info   fs.FileInfo
+}
+
+// current returns the folder at the root's path, or nil while there is none. A root may be deleted and
+// made again, as by a new clone. A link in its place, or in that of a folder above it, does not count.
+func (r *root) current() *folder {
+	last := r.last.Load()
+	if info, err := os.Lstat(r.Path); err == nil && os.SameFile(info, last.info) {
+		return last
+	}
+	next, err := openFolder(r.Path)
+	if err != nil {
+		return nil
+	}
+	if next.path != r.Path {
+		_ = next.handle.Close()
+		return nil
+	}
+	// Calls under way may hold the last handle, so the collector closes it.
+	r.last.Store(next)
+	return next
 }
 
 // Open opens the roots. A root inside a less trusted one takes that one's label.
 func Open(list ...Root) (*Roots, error) {
 	r := &Roots{}
 	for _, given := range list {
-		opened, err := openRoot(given)
+		opened, err := openFolder(given.Path)
 		if err != nil {
 			_ = r.Close()
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s cannot be opened: %w", given.Path, cause(err))
 		}
-		r.roots = append(r.roots, opened)
+		added := &root{Root: Root{opened.path, given.Origin}}
+		added.last.Store(opened)
+		r.roots = append(r.roots, added)
 	}
 	for _, root := range r.roots {
 		if place, err := r.walk(root.Path); err == nil {
@@ -53,11 +82,11 @@ func Open(list ...Root) (*Roots, error) {
 	return r, nil
 }
 
-func openRoot(given Root) (*root, error) {
-	if given.Path == "" {
+func openFolder(path string) (*folder, error) {
+	if path == "" {
 		return nil, errors.New("its path is empty")
 	}
-	path, err := filepath.Abs(given.Path)
+	path, err := filepath.Abs(path)
 	if err == nil {
 		path, err = filepath.EvalSymlinks(path)
 	}
@@ -76,7 +105,7 @@ func openRoot(given Root) (*root, error) {
 	if err != nil {
 		return nil, errors.Join(err, handle.Close())
 	}
-	return &root{Root{path, given.Origin}, handle, info}, nil
+	return &folder{path, handle, info}, nil
 }
 
 // AllowCredentials lets tools read some files, or folders, that have a credential's name. The paths
@@ -90,7 +119,7 @@ func (r *Roots) Credentials() credential.List { return r.credentials }
 func (r *Roots) Close() error {
 	var errs []error
 	for _, root := range r.all() {
-		errs = append(errs, root.handle.Close())
+		errs = append(errs, root.last.Load().handle.Close())
 	}
 	return errors.Join(errs...)
 }

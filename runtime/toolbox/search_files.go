@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"cmp"
 	"context"
 	_ "embed"
 	"fmt"
@@ -47,22 +48,16 @@ func (t *Toolbox) searchFiles() *Tool {
 
 // scope returns the places to search. None lies inside another.
 func (in *invocation) scope() ([]*roots.Place, error) {
-	all := in.box.options.Roots
-	paths := []string{in.values.Text("path")}
-	if paths[0] == "" && len(all.List()) > 0 {
-		paths = nil
-		for _, root := range all.List() {
-			paths = append(paths, root.Path)
-		}
-		slices.Sort(paths)
+	found, err := in.box.options.Roots.FindAll(cmp.Or(in.values.Text("path"), "."))
+	if err != nil {
+		return nil, err
 	}
+	slices.SortFunc(found, func(a, b *roots.Place) int { return strings.Compare(a.Path(), b.Path()) })
 	var places []*roots.Place
-	for _, path := range paths {
-		place, err := all.Find(path)
-		if err != nil {
-			return nil, err
-		}
-		if !slices.ContainsFunc(places, func(other *roots.Place) bool { return other.Root == place.Root }) {
+	for _, place := range found {
+		if !slices.ContainsFunc(places, func(other *roots.Place) bool {
+			return strings.HasPrefix(place.Path(), strings.TrimSuffix(other.Path(), string(filepath.Separator))+string(filepath.Separator))
+		}) {
 			places = append(places, place)
 		}
 	}
@@ -84,7 +79,11 @@ func planSearch(in *invocation) (*runtime.Call, error) {
 		// The mount is the operator's own path, which nobody who can write inside the root can turn
 		// into a link. Below it, a link leads nowhere but into the sandbox.
 		target := path.Join(mountDir, filepath.ToSlash(place.Root))
-		command.Mounts = append(command.Mounts, runtime.Mount{Source: place.Root, Target: target, Origin: in.box.options.Roots.Reach(place)})
+		at := slices.IndexFunc(command.Mounts, func(mount runtime.Mount) bool { return mount.Target == target })
+		if at < 0 {
+			at, command.Mounts = len(command.Mounts), append(command.Mounts, runtime.Mount{Source: place.Root, Target: target, Origin: place.Origin})
+		}
+		command.Mounts[at].Origin = max(command.Mounts[at].Origin, in.box.options.Roots.Reach(place))
 		start := path.Join(target, filepath.ToSlash(place.Relative))
 		switch rest, negated := strings.CutPrefix(glob, "!"); {
 		case !place.IsDir():
