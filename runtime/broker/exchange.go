@@ -128,7 +128,7 @@ func (x *exchange) forward(in *http.Request, t *target.Target, r *rule) (*http.R
 			return nil, refusef(runtime.ErrDenied, "%v", err)
 		}
 	}
-	transport, err := s.broker.transport(r)
+	transport, err := s.broker.transport(r, t.URL())
 	if err != nil {
 		return nil, err
 	}

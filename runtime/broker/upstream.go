@@ -32,9 +32,9 @@ const (
 	fallbackTimeout = 3 * time.Second
 )
 
-// transport returns the connection pool for a rule. Rules share a pool only when they name the same
+// transport returns the connection pool for a request. Rules share a pool only when they name the same
 // private addresses, so no request rides on a connection that its own rule could not have made.
-func (b *Broker) transport(r *rule) (*http.Transport, error) {
+func (b *Broker) transport(r *rule, to *url.URL) (*http.Transport, error) {
 	roots, err := b.roots()
 	if err != nil {
 		return nil, err
@@ -44,13 +44,18 @@ func (b *Broker) transport(r *rule) (*http.Transport, error) {
 	for _, prefix := range private {
 		key = prefix.AppendTo(append(key, ' '))
 	}
+	dial := func(ctx context.Context, _, address string) (net.Conn, error) {
+		return b.dial(ctx, scheme, address, private)
+	}
+	var through func(*http.Request) (*url.URL, error)
+	if proxy := b.forwarder(to, private); proxy != nil {
+		key, dial, through = []byte("proxy"), b.options.Dial, http.ProxyURL(proxy)
+	}
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	if b.transports[string(key)] == nil {
 		b.transports[string(key)] = &http.Transport{
-			DialContext: func(ctx context.Context, _, address string) (net.Conn, error) {
-				return b.dial(ctx, scheme, address, private)
-			},
+			DialContext: dial, Proxy: through,
 			TLSClientConfig:   &tls.Config{RootCAs: roots, ClientSessionCache: tls.NewLRUClientSessionCache(0)},
 			ForceAttemptHTTP2: true, DisableCompression: true,
 			TLSHandshakeTimeout: dialTimeout, IdleConnTimeout: 90 * time.Second,
@@ -58,6 +63,19 @@ func (b *Broker) transport(r *rule) (*http.Transport, error) {
 		}
 	}
 	return b.transports[string(key)], nil
+}
+
+// forwarder returns the proxy that takes a plain HTTP request as it is, with no tunnel. A proxy resolves
+// the name in such a request by itself, so one that has a name goes this way only if the operator says so.
+func (b *Broker) forwarder(to *url.URL, private []netip.Prefix) *url.URL {
+	if to.Scheme != "http" {
+		return nil
+	}
+	proxy, _ := b.proxyFor(to) // dial reports a fault in it.
+	if addr, err := netip.ParseAddr(to.Hostname()); err == nil && target.Reachable(addr, private) || err != nil && b.options.ProxyResolves {
+		return proxy
+	}
+	return nil
 }
 
 // dial resolves a name once, and connects to one of the very addresses that it checked.
@@ -102,6 +120,9 @@ func (b *Broker) dial(ctx context.Context, scheme, address string, private []net
 			break
 		}
 	}
+	if errors.Is(err, errNoTunnel) && scheme == "http" {
+		err = fmt.Errorf("%w: for plain HTTP, set network.proxy_resolves, or let the proxy tunnel to that port", err)
+	}
 	return conn, err
 }
 
@@ -132,6 +153,8 @@ func (b *Broker) tunnel(ctx context.Context, proxy *url.URL, address string) (ne
 	return conn, nil
 }
 
+var errNoTunnel = errors.New("no tunnel")
+
 func connect(conn net.Conn, user *url.Userinfo, address string) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if user != nil {
@@ -144,7 +167,7 @@ func connect(conn net.Conn, user *url.Userinfo, address string) error {
 	// The client speaks first in a tunnel, so the buffer swallows none of the upstream's bytes.
 	response, err := http.ReadResponse(bufio.NewReader(io.LimitReader(conn, maxHeaderBytes)), request) //nolint:bodyclose // The body is the tunnel.
 	if err == nil && response.StatusCode != http.StatusOK {
-		err = fmt.Errorf("it answered %d to CONNECT %s", response.StatusCode, address)
+		err = fmt.Errorf("%w: it answered %d to CONNECT %s", errNoTunnel, response.StatusCode, address)
 	}
 	return err
 }
