@@ -37,7 +37,8 @@ function tunnel(host, port, options, done) {
 /** @returns {object} a dispatcher for fetch, made from the undici that Node bundles */
 function makeDispatcher() {
   new Response(); // This loads undici, which then publishes its default dispatcher.
-  const Agent = globalThis[Symbol.for("undici.globalDispatcher.1")].constructor;
+  // Where there are both, the first is only a wrapper for older handlers.
+  const Agent = (globalThis[Symbol.for("undici.globalDispatcher.2")] ?? globalThis[Symbol.for("undici.globalDispatcher.1")]).constructor;
   const agent = new Agent({
     /**
      * @param {{protocol: string, hostname: string, port: string}} target
