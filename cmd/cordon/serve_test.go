@@ -162,7 +162,7 @@ not JSON
 			t.Errorf("not protocol: %.200s", line)
 		}
 	}
-	for _, want := range []string{`"id":1,"result"`, `"id":null,"error":{"code":-32700`, `"id":2,"error":{"code":-32600`, `"id":3,"error":{"code":-32600,"message":"limit_exceeded`, `"result":{}},{`, `"text":"hello`} {
+	for _, want := range []string{`"id":1,"result"`, `{"jsonrpc":"2.0","error":{"code":-32700`, `"id":2,"error":{"code":-32600`, `"id":3,"error":{"code":-32600,"message":"limit_exceeded`, `"result":{}},{`, `"text":"hello`} {
 		if !strings.Contains(strings.Join(lines, ""), want) || len(lines) != 6 {
 			t.Errorf("no %s in %.2000q", want, lines)
 		}

@@ -53,6 +53,7 @@ func wrap(c *cli.Context, h *host) error {
 	if isTerminal(os.Stdin) {
 		note("serving %s on stdio: an MCP client is meant to start this command", lock.Name)
 	}
+	server.SuitClients(mount.Server())
 	return server.Stdio(c.Context, mount.Server(), os.Stdin, protocol, h.dispatcher.Limits().Input)
 }
 

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"errors"
@@ -42,6 +43,8 @@ type HTTPOptions struct {
 	AllowedHosts []string
 	// AllowedOrigins are the web origins, beside the server's own loopback one, that may call it.
 	AllowedOrigins []string
+	// Patience is the time that a client has to send, or to take, each 256 KiB. The default is 30 seconds.
+	Patience time.Duration
 	// Metrics, when set, is served at /metrics, under the same checks as the protocol.
 	Metrics http.Handler
 }
@@ -85,7 +88,8 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options HTTPO
 			return next(call, method, request)
 		}
 	})
-	protocol := options.guard(s.protocol())
+	patience := cmp.Or(options.Patience, 30*time.Second)
+	protocol := options.guard(s.protocol(patience))
 	mux := http.NewServeMux()
 	mux.Handle("/{$}", protocol)
 	mux.Handle("/mcp", protocol)
@@ -94,9 +98,9 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options HTTPO
 	if options.Metrics != nil {
 		mux.Handle("GET /metrics", options.guard(options.Metrics))
 	}
-	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, IdleTimeout: 2 * time.Minute}
+	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second, ReadTimeout: patience, IdleTimeout: 2 * time.Minute}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	err := server.Serve(listener)
+	err := server.Serve(pacedListener{listener, patience})
 	if ctx.Err() == nil {
 		return err
 	}
@@ -107,7 +111,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener, options HTTPO
 }
 
 // protocol serves both generations of the protocol: the SDK does sessions or none, but not both.
-func (s *Server) protocol() http.Handler {
+func (s *Server) protocol(patience time.Duration) http.Handler {
 	handler := func(stateless bool) http.Handler {
 		return mcp.NewStreamableHTTPHandler(func(*http.Request) *mcp.Server { return s.mcp }, &mcp.StreamableHTTPOptions{
 			Stateless: stateless, SessionTimeout: sessionIdle, MaxRequestBodyBytes: s.maxMessage(), PropagateRequestCancellation: true,
@@ -123,7 +127,7 @@ func (s *Server) protocol() http.Handler {
 			return
 		}
 		if r.Method == http.MethodPost {
-			body := &meteredBody{ReadCloser: r.Body, request: r, slots: large}
+			body := &meteredBody{ReadCloser: r.Body, request: r, control: http.NewResponseController(w), patience: patience, slots: large}
 			defer body.release()
 			r.Body = body
 		}
@@ -140,35 +144,6 @@ func (s *Server) protocol() http.Handler {
 
 func (s *Server) sessions() int { return len(slices.Collect(s.mcp.Sessions())) }
 
-// meteredBody takes one of a few slots once it proves large, which bounds the memory of all requests.
-type meteredBody struct {
-	io.ReadCloser
-	request *http.Request
-	slots   chan struct{}
-	read    int64
-	holds   bool
-}
-
-func (b *meteredBody) Read(p []byte) (int, error) {
-	if b.read > largeBody && !b.holds {
-		select {
-		case b.slots <- struct{}{}:
-			b.holds = true
-		case <-b.request.Context().Done():
-			return 0, b.request.Context().Err()
-		}
-	}
-	n, err := b.ReadCloser.Read(p)
-	b.read += int64(n)
-	return n, err
-}
-
-func (b *meteredBody) release() {
-	if b.holds {
-		<-b.slots
-	}
-}
-
 // guard checks the Host, the Origin and the token, for every method.
 func (o HTTPOptions) guard(next http.Handler) http.Handler {
 	// Looking up a digest takes no longer for a nearly right token than for any other.
@@ -176,12 +151,15 @@ func (o HTTPOptions) guard(next http.Handler) http.Handler {
 	for _, token := range o.Tokens {
 		known[sha256.Sum256([]byte(token))] = true
 	}
-	next = auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
+	authenticated := auth.RequireBearerToken(func(_ context.Context, token string, _ *http.Request) (*auth.TokenInfo, error) {
 		if digest := sha256.Sum256([]byte(token)); known[digest] {
 			return &auth.TokenInfo{UserID: fmt.Sprintf("%x", digest)}, nil
 		}
 		return nil, auth.ErrInvalidToken
-	}, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(next)
+	}, &auth.RequireBearerTokenOptions{AllowMissingExpiration: true})(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Del("WWW-Authenticate")
+		next.ServeHTTP(w, r)
+	}))
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		name, origin := (&url.URL{Host: r.Host}).Hostname(), r.Header.Get("Origin")
 		listed := func(list []string, values ...string) bool {
@@ -197,7 +175,9 @@ func (o HTTPOptions) guard(next http.Handler) http.Handler {
 			http.Error(w, "denied: this Origin is not in server.allowed_origins", http.StatusForbidden)
 		case origin != "" && !ownOrigin && allowCrossOrigin(w, r):
 		default:
-			next.ServeHTTP(w, r)
+			// The SDK's 401 has no challenge unless it has OAuth's details to add.
+			w.Header().Set("WWW-Authenticate", `Bearer realm="cordon"`)
+			authenticated.ServeHTTP(w, r)
 		}
 	})
 }
@@ -207,7 +187,7 @@ func (o HTTPOptions) guard(next http.Handler) http.Handler {
 func allowCrossOrigin(w http.ResponseWriter, r *http.Request) bool {
 	header := w.Header()
 	header.Set("Access-Control-Allow-Origin", r.Header.Get("Origin"))
-	header.Set("Access-Control-Expose-Headers", "Mcp-Session-Id")
+	header.Set("Access-Control-Expose-Headers", "Mcp-Session-Id, WWW-Authenticate")
 	header.Set("Vary", "Origin")
 	if r.Method != http.MethodOptions {
 		return false

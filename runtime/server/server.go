@@ -15,6 +15,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/internal/progress"
 	"github.com/cordon/cordon/runtime/outputs"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
@@ -55,6 +56,7 @@ func New(options Options) *Server {
 		// Tools change with their manifests, and outputs belong to one client.
 		SetCacheable: func(_ context.Context, _ mcp.Request, cacheable *mcp.Cacheable) { cacheable.CacheScope = "private" },
 	})
+	SuitClients(s.mcp)
 	s.mcp.AddReceivingMiddleware(recoverPanics)
 	if options.Outputs != nil {
 		s.mcp.AddResourceTemplate(&mcp.ResourceTemplate{
@@ -130,11 +132,13 @@ func (s *Server) add(tool *toolbox.Tool) {
 }
 
 func (s *Server) callTool(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	call := toolbox.Request{Tool: request.Params.Name, Args: request.Params.Arguments, Client: client(request.Session, request.Extra)}
+	call := toolbox.Request{
+		Tool: request.Params.Name, Args: request.Params.Arguments, Client: client(request.Session, request.Extra), MaxSize: replySize(request.ClientInfo()),
+	}
 	if token := request.Params.GetProgressToken(); token != nil {
-		progress := startProgress(ctx, request.Session, token)
-		defer progress.stop()
-		call.Progress = progress.report
+		reporter := progress.Start(ctx, request.Session.NotifyProgress, token)
+		defer reporter.Stop()
+		call.Progress = func(done, total int64, message string) { reporter.Report(float64(done), float64(total), message) }
 	}
 	reply, err := s.options.Toolbox.Call(ctx, call)
 	if err != nil {

@@ -255,7 +255,8 @@ func TestHostOriginAndToken(t *testing.T) {
 			t.Fatal(err)
 		}
 		body, _ := io.ReadAll(response.Body)
-		if _ = response.Body.Close(); response.StatusCode != c.want {
+		challenged := strings.HasPrefix(response.Header.Get("WWW-Authenticate"), "Bearer ")
+		if _ = response.Body.Close(); response.StatusCode != c.want || challenged != (c.want == 401) {
 			t.Errorf("%+v: %s %s", c, response.Status, body)
 		}
 	}

@@ -35,7 +35,7 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 func Stdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer, input runtime.Size) error {
 	conn := &lines{
 		out: out, limit: maxMessage(input), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
-		pending: map[jsonrpc.ID]*batch{}, answered: make(chan struct{}, 1),
+		pending: map[jsonrpc.ID]*batch{}, cancelled: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1),
 	}
 	// Closing the connection, and not only the session, cancels the calls in flight.
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
@@ -60,7 +60,10 @@ type lines struct {
 
 	mutex sync.Mutex
 	// pending holds the requests with no answer yet, each with its batch if it came in one.
-	pending map[jsonrpc.ID]*batch
+	pending   map[jsonrpc.ID]*batch
+	cancelled map[jsonrpc.ID]bool
+	// answering counts the answers that have left pending, and are not yet written.
+	answering int
 }
 
 // batch gathers the answers to an array of requests, which protocol version 2025-03-26 allows.
@@ -99,29 +102,65 @@ func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
 		return l.send(data)
 	}
 	defer func() {
+		l.mutex.Lock()
+		l.answering--
+		l.mutex.Unlock()
 		select {
 		case l.answered <- struct{}{}:
 		default:
 		}
 	}()
-	l.mutex.Lock()
-	defer l.mutex.Unlock()
-	group := l.pending[response.ID]
-	delete(l.pending, response.ID)
-	if group == nil {
-		return l.send(data)
+	if line := l.answer(response.ID, data); line != nil {
+		return l.send(line)
 	}
-	if group.answers, group.left = append(group.answers, data), group.left-1; group.left > 0 {
-		return nil
-	}
-	return l.send(fmt.Appendf(nil, "[%s]", bytes.Join(group.answers, []byte(","))))
+	return nil
 }
 
+// answer returns the line that is due once a request has this answer, if any.
+func (l *lines) answer(id jsonrpc.ID, data []byte) []byte {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.answering++
+	if l.cancelled[id] {
+		data = nil
+	}
+	group := l.pending[id]
+	delete(l.pending, id)
+	delete(l.cancelled, id)
+	if group == nil {
+		return data
+	}
+	if group.left--; data != nil {
+		group.answers = append(group.answers, data)
+	}
+	if group.left > 0 || group.answers == nil {
+		return nil
+	}
+	return fmt.Appendf(nil, "[%s]", bytes.Join(group.answers, []byte(",")))
+}
+
+// DropResponse is how the SDK says that the client has cancelled a request, which then gets no answer.
+func (l *lines) DropResponse(id jsonrpc.ID) {
+	l.mutex.Lock()
+	defer l.mutex.Unlock()
+	l.cancelled[id] = true
+}
+
+// send gives up when the connection closes, since a client that has stopped reading blocks a write for good.
 func (l *lines) send(data []byte) error {
-	l.writing.Lock()
-	defer l.writing.Unlock()
-	_, err := l.out.Write(append(data, '\n'))
-	return err
+	written := make(chan error, 1)
+	go func() {
+		l.writing.Lock()
+		defer l.writing.Unlock()
+		_, err := l.out.Write(append(data, '\n'))
+		written <- err
+	}()
+	select {
+	case err := <-written:
+		return err
+	case <-l.closed:
+		return io.EOF
+	}
 }
 
 func (l *lines) receive(in *bufio.Reader) {
@@ -198,7 +237,7 @@ func (l *lines) decode(line []byte) (messages []jsonrpc.Message) {
 func (l *lines) refuse(line []byte, code int64, text string) {
 	answer := struct {
 		Version string         `json:"jsonrpc"`
-		ID      any            `json:"id"`
+		ID      any            `json:"id,omitempty"`
 		Error   *jsonrpc.Error `json:"error"`
 	}{"2.0", nil, &jsonrpc.Error{Code: code, Message: text}}
 	decoder := json.NewDecoder(bytes.NewReader(line[:min(len(line), 64<<10)]))
@@ -214,6 +253,8 @@ func (l *lines) refuse(line []byte, code int64, text string) {
 		}
 	}
 	if data, err := json.Marshal(answer); err == nil {
+		// While this waits, nothing sees the input end.
+		defer time.AfterFunc(drainTime, func() { _ = l.Close() }).Stop()
 		_ = l.send(data) // A client that has gone also ends the input.
 	}
 }
@@ -221,7 +262,7 @@ func (l *lines) refuse(line []byte, code int64, text string) {
 func (l *lines) drain() {
 	for deadline := time.After(drainTime); ; {
 		l.mutex.Lock()
-		left := len(l.pending)
+		left := len(l.pending) + l.answering
 		l.mutex.Unlock()
 		if left == 0 {
 			return

@@ -1,6 +1,7 @@
 package toolbox
 
 import (
+	"cmp"
 	"slices"
 	"strconv"
 
@@ -67,15 +68,17 @@ func documentReply(converted *convert.Document) *Reply {
 	return &Reply{Text: &converted.Text, Document: document, Warnings: converted.Warnings, Sandbox: converted.Report}
 }
 
-// The size of the outline in a paged reply.
+// The size of the outline in a paged reply. An entry is given bytesPerEntry of the reply's size.
 const (
-	maxOutline  = 40
-	titleTokens = 25
+	mostEntries   = 40
+	bytesPerEntry = 800
+	titleTokens   = 25
 )
 
 // abridge keeps a description small beside a page: the deepest headings go first, and then entries
-// at even steps, so that the outline still spans the file. digest is empty for a text of one page.
-func (d *Document) abridge(digest string) {
+// at even steps, so that the outline still spans the file.
+func (d *Document) abridge(maxSize int) {
+	maxOutline := min(mostEntries, cmp.Or(maxSize/bytesPerEntry, mostEntries))
 	for level := 6; level > 0 && len(d.Outline) > maxOutline; level-- {
 		upper := slices.DeleteFunc(slices.Clone(d.Outline), func(s Section) bool { return s.Level >= level })
 		if len(upper) < maxOutline/8 {
@@ -88,16 +91,20 @@ func (d *Document) abridge(digest string) {
 	for i := range d.Outline {
 		section := all[i*len(all)/len(d.Outline)]
 		section.Title = clip(section.Title, titleTokens)
-		if digest != "" {
-			section.Cursor = paging.Cursor(digest, section.offset)
-		}
 		d.Outline[i] = section
 	}
 	d.Format, d.Title, d.Author = clip(d.Format, titleTokens), clip(d.Title, 4*titleTokens), clip(d.Author, 4*titleTokens)
 }
 
+// link gives each entry of the outline its cursor, in the text with that digest.
+func (d *Document) link(digest string) {
+	for i, section := range d.Outline {
+		d.Outline[i].Cursor = paging.Cursor(digest, section.offset)
+	}
+}
+
 func clip(text string, tokens int) string {
-	if end := paging.Head(text, tokens); end < len(text) {
+	if end := paging.Head(text, paging.Room{Tokens: tokens}); end < len(text) {
 		return text[:end] + "…"
 	}
 	return text

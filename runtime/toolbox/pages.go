@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"crypto/sha256"
+	"encoding/json"
 	"fmt"
 	"maps"
 	"slices"
@@ -18,7 +19,7 @@ func pageArguments(arguments manifest.Arguments) manifest.Arguments {
 	arguments["cursor"] = manifest.Argument{Type: manifest.String, Description: "The next_cursor of an earlier reply, to read on. Repeat the other arguments with it."}
 	arguments["max_chars"] = manifest.Argument{
 		Type: manifest.Integer, Minimum: new(1.0),
-		Description: "The most characters in one reply. By default a reply is under about 10,000 tokens.",
+		Description: "The most characters in one reply. By default that is about 9,000 tokens. No reply is larger than the client can show.",
 	}
 	return arguments
 }
@@ -80,19 +81,7 @@ func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
 	for offset < len(text) && !utf8.RuneStart(text[offset]) {
 		offset++
 	}
-	end := len(text)
-	if maxChars, _ := strconv.Atoi(in.values.Text("max_chars")); maxChars > 0 || !in.Whole {
-		end = offset + paging.Cut(text[offset:], maxChars)
-	}
-
-	page := &Reply{Text: new(text[offset:end]), Sandbox: whole.Sandbox}
-	if !kept && end-offset < len(text) {
-		digest = paging.Digest(text)
-		in.box.pages.Put(key(), keptText{&Reply{Text: whole.Text, Sandbox: whole.Sandbox}, in.subject()}, len(text))
-	}
-	if end < len(text) {
-		page.NextCursor = paging.Cursor(digest, end)
-	}
+	page := &Reply{Sandbox: whole.Sandbox}
 	if kept {
 		page.Sandbox.DurationMS = 0
 		page.Sandbox.Reason += "; this page comes from that earlier run"
@@ -100,8 +89,45 @@ func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
 	if cursor == "" {
 		page.Warnings, page.Document, page.Error = in.fewer(whole.Warnings), whole.Document, whole.Error
 		if page.Document != nil && !in.Whole {
-			page.Document.abridge(digest)
+			page.Document.abridge(in.MaxSize)
 		}
 	}
+	end := offset + in.cut(text[offset:], page)
+	page.Text = new(text[offset:end])
+	if !kept && end-offset < len(text) {
+		digest = paging.Digest(text)
+		in.box.pages.Put(key(), keptText{&Reply{Text: whole.Text, Sandbox: whole.Sandbox}, in.subject()}, len(text))
+		if page.Document != nil && !in.Whole {
+			page.Document.link(digest)
+		}
+	}
+	if end < len(text) {
+		page.NextCursor = paging.Cursor(digest, end)
+	}
 	return page, nil
+}
+
+// cut returns how much of text goes in a page that has all else but its cursors.
+func (in *invocation) cut(text string, page *Reply) int {
+	maxChars, _ := strconv.Atoi(in.values.Text("max_chars"))
+	room := paging.Room{Tokens: paging.DefaultTokens}
+	switch {
+	case maxChars <= 0 && in.Whole:
+		return len(text)
+	case maxChars > 0 && in.MaxSize == 0:
+		room.Tokens = 0
+	case maxChars > 0:
+		room.Tokens = paging.MostTokens
+	}
+	if in.MaxSize > 0 {
+		// This is a cursor with its key, and to spare.
+		const cursorSize = 48
+		cursors := 1
+		if page.Document != nil {
+			cursors += len(page.Document.Outline)
+		}
+		rest, _ := json.Marshal(page)
+		room.Bytes = max(in.MaxSize-len(rest)-cursors*cursorSize, in.MaxSize/4)
+	}
+	return paging.Cut(text, room, maxChars)
 }

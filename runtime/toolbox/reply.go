@@ -59,11 +59,10 @@ type Output struct {
 	Data     []byte         `json:"-"`
 }
 
-// The estimated tokens that the lesser parts of a reply may take, unless it is to be whole.
-const (
-	stderrTokens  = paging.DefaultTokens / 4
-	warningTokens = 1200
-)
+// room is the space for a program's output. The rest of a reply is for its warnings and its list of files.
+func (in *invocation) room() paging.Room {
+	return paging.Room{Tokens: paging.DefaultTokens, Bytes: in.MaxSize * 5 / 8}
+}
 
 // reply presents the result of a single call.
 func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply, error) {
@@ -78,32 +77,36 @@ func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply,
 		return name
 	}
 	// shorten keeps both ends of a long text. What the reply cannot show exactly is also stored as a file.
-	shorten := func(name string, data []byte, tokens int) string {
+	shorten := func(name string, data []byte, room paging.Room) string {
 		text := string(data)
-		if in.Whole || paging.Head(text, tokens) == len(text) {
+		if in.Whole || paging.Head(text, room) == len(text) {
 			if exact := in.TakesBytes && result.Reply == nil || utf8.Valid(data); !exact {
 				notices = append(notices, "some output is not UTF-8: the output file "+keep(name, data)+" has its exact bytes")
 			}
 			return text
 		}
-		head, tail, name := paging.Head(text, tokens*2/3), paging.Tail(text, tokens/3), keep(name, data)
+		head, tail, name := paging.Head(text, room.Share(2, 3)), paging.Tail(text, room.Share(1, 3)), keep(name, data)
 		notice := fmt.Sprintf("%d bytes are cut here: the output file %s has them, and parse_document reads it", tail-head, name)
 		notices = append(notices, "long output is cut: see the output file "+name)
 		return text[:head] + "\n[" + notice + "]\n" + text[tail:]
 	}
 	if answer := result.Reply; answer != nil {
-		reply.Text = new(strings.ToValidUTF8(shorten("text.md", answer.Text, paging.DefaultTokens), "\uFFFD"))
+		room := in.room()
+		if len(answer.Text) > 0 && len(answer.Value) > 0 {
+			room.Bytes /= 2
+		}
+		reply.Text = new(strings.ToValidUTF8(shorten("text.md", answer.Text, room), "\uFFFD"))
 		if len(answer.Value) > 0 && (!json.Valid(answer.Value) || !utf8.Valid(answer.Value)) {
 			return nil, runtime.Errorf(runtime.ErrToolFailed, "%s returned a value that is not JSON", call.Tool)
 		}
-		if value := shorten("value.json", answer.Value, paging.DefaultTokens); value == string(answer.Value) {
+		if value := shorten("value.json", answer.Value, room); value == string(answer.Value) {
 			reply.Value = answer.Value
 		}
 	} else {
 		reply.Files = []Output{}
 		reply.Process = &Process{
-			Stdout:   shorten("stdout.txt", result.Stdout, paging.DefaultTokens-stderrTokens),
-			Stderr:   shorten("stderr.txt", result.Stderr, stderrTokens),
+			Stdout:   shorten("stdout.txt", result.Stdout, in.room().Share(3, 4)),
+			Stderr:   shorten("stderr.txt", result.Stderr, in.room().Share(1, 4)),
 			ExitCode: result.ExitCode,
 		}
 	}
@@ -162,7 +165,7 @@ func (in *invocation) fewer(warnings []string) []string {
 	if in.Whole {
 		return warnings
 	}
-	room := paging.Head(strings.Join(warnings, ""), warningTokens)
+	room := paging.Head(strings.Join(warnings, ""), in.room().Share(1, 5))
 	for i, warning := range warnings {
 		if len(warning) > room {
 			kept := append(slices.Clone(warnings[:i]), warning[:room]+"…")

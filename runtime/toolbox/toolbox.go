@@ -105,6 +105,8 @@ type Request struct {
 	Tier runtime.Tier
 	// Whole returns all the output in one Reply, however long.
 	Whole bool
+	// MaxSize, unless it is 0, is the bytes of JSON that a Reply should keep within. It is at least 8 KiB.
+	MaxSize int
 	// TakesBytes says that the caller passes a program's streams on as they are, and not as JSON, which
 	// holds only UTF-8. TakesFiles says that it saves the output files itself.
 	TakesBytes, TakesFiles bool

@@ -6,9 +6,36 @@ import (
 	"unicode/utf8"
 )
 
-// DefaultTokens is the estimated size of a page. A reply holds its text twice, as content and as
-// structured content, and clients stop at 25,000 tokens.
-const DefaultTokens = 9000
+// Clients stop at 25,000 tokens, and some show the text of a reply twice: as content and as structured
+// content. DefaultTokens is the estimated size of a page, and MostTokens of one that was asked to be larger.
+const (
+	DefaultTokens = 9000
+	MostTokens    = 20_000
+)
+
+// Room is the space for a text, in estimated tokens and in the bytes of a JSON string. A zero sets no bound.
+type Room struct{ Tokens, Bytes int }
+
+// Share returns a fraction of the room.
+func (r Room) Share(parts, of int) Room { return Room{r.Tokens * parts / of, r.Bytes * parts / of} }
+
+// meter adds up a text, byte by byte.
+type meter struct {
+	Room
+	tenths, bytes int
+}
+
+func (m *meter) fits(c byte) bool {
+	switch m.tenths += cost(c); {
+	case c >= ' ' && c != '"' && c != '\\':
+		m.bytes++
+	case c >= ' ' || c == '\n' || c == '\t' || c == '\r':
+		m.bytes += len(`\n`)
+	default:
+		m.bytes += len(`\u0000`)
+	}
+	return (m.Tokens == 0 || m.tenths <= 10*m.Tokens) && (m.Bytes == 0 || m.bytes <= m.Bytes)
+}
 
 // cost overestimates a byte's share of a token, in tenths. A page of prose is then about 28,000
 // characters, and one of figures or Chinese a good deal fewer.
@@ -24,22 +51,22 @@ func cost(c byte) int {
 	return 10
 }
 
-// Head returns the length of the longest start of text that is estimated at no more than tokens.
-func Head(text string, tokens int) int {
-	left := 10 * tokens
+// Head returns the length of the longest start of text that fits.
+func Head(text string, room Room) int {
+	used := meter{Room: room}
 	for i := range len(text) {
-		if left -= cost(text[i]); left < 0 {
+		if !used.fits(text[i]) {
 			return runeStart(text, i)
 		}
 	}
 	return len(text)
 }
 
-// Tail returns where the longest end of text begins that is estimated at no more than tokens.
-func Tail(text string, tokens int) int {
-	left := 10 * tokens
+// Tail returns where the longest end of text begins that fits.
+func Tail(text string, room Room) int {
+	used := meter{Room: room}
 	for i := len(text) - 1; i >= 0; i-- {
-		if left -= cost(text[i]); left < 0 {
+		if !used.fits(text[i]) {
 			for i++; i < len(text) && !utf8.RuneStart(text[i]); i++ {
 			}
 			return i
@@ -55,14 +82,12 @@ func runeStart(text string, at int) int {
 	return at
 }
 
-// Cut returns the length of text's first page: at most maxChars characters, or about DefaultTokens
-// when that is 0. A page ends with a line where one ends in its second half. text is valid UTF-8.
-func Cut(text string, maxChars int) int {
-	end := len(text)
-	if maxChars <= 0 {
-		end = Head(text, DefaultTokens)
-	} else {
-		for at := range text {
+// Cut returns the length of text's first page. It fits the room, and has at most maxChars characters
+// unless that is 0. A page ends with a line where one ends in its second half. text is valid UTF-8.
+func Cut(text string, room Room, maxChars int) int {
+	end := Head(text, room)
+	if maxChars > 0 {
+		for at := range text[:end] {
 			if maxChars--; maxChars < 0 {
 				end = at
 				break

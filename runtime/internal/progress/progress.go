@@ -1,82 +1,109 @@
-package server
+// Package progress tells an MCP client that its call goes on.
+package progress
 
 import (
 	"context"
+	"math"
 	"sync"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 )
 
-// progressEvery is the shortest time between two notifications of one call.
-const progressEvery = 100 * time.Millisecond
+const (
+	// Two notifications of one call are at least shortest apart. They are at most longest apart, since
+	// clients end a call that has been silent for a minute.
+	shortest = 100 * time.Millisecond
+	longest  = 5 * time.Second
+	// nudge is what the count grows by when there is no news. The protocol wants it to grow each time.
+	nudge = 1e-6
+)
 
-// progress passes a call's reports to its client. A tool never waits for a slow client: only its
+// Reporter passes a call's reports to its client. A tool never waits for a slow client: only its
 // latest report is kept.
-type progress struct {
+type Reporter struct {
 	mutex  sync.Mutex
-	latest *mcp.ProgressNotificationParams
-	// The protocol wants a count that only grows, and a call may count several stages from zero.
-	base, done int64
+	latest mcp.ProgressNotificationParams
+	// A call may count several stages from zero. base is the sum of the earlier ones.
+	base, done float64
 
 	wake, stopping, stopped chan struct{}
 }
 
-func startProgress(ctx context.Context, session *mcp.ServerSession, token any) *progress {
-	p := &progress{wake: make(chan struct{}, 1), stopping: make(chan struct{}), stopped: make(chan struct{})}
-	send := func(params *mcp.ProgressNotificationParams) {
+// Notify sends one notification, as [mcp.ServerSession.NotifyProgress] does.
+type Notify func(context.Context, *mcp.ProgressNotificationParams) error
+
+// Start notifies under the client's token until [Reporter.Stop].
+func Start(ctx context.Context, notify Notify, token any) *Reporter {
+	r := &Reporter{wake: make(chan struct{}, 1), stopping: make(chan struct{}), stopped: make(chan struct{})}
+	r.latest.Message = "started"
+	go r.run(func(params mcp.ProgressNotificationParams) {
 		params.ProgressToken = token
-		_ = session.NotifyProgress(ctx, params) // The reply meets the same fault, and reports it.
-	}
-	go func() {
-		defer close(p.stopped)
-		send(&mcp.ProgressNotificationParams{Message: "started"})
-		for last := false; !last; {
-			select {
-			case <-p.wake:
-			case <-p.stopping:
-				last = true
-			}
-			p.mutex.Lock()
-			params := p.latest
-			p.latest = nil
-			p.mutex.Unlock()
-			if params != nil {
-				send(params)
-			}
-			select {
-			case <-time.After(progressEvery):
-			case <-p.stopping:
-			}
-		}
-	}()
-	return p
+		_ = notify(ctx, &params) // The reply meets the same fault, and reports it.
+	})
+	return r
 }
 
-func (p *progress) report(done, total int64, message string) {
-	const most = 1 << 40
-	done, total = min(done, most), min(total, most)
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	if done < p.done {
-		p.base, p.done = p.base+p.done, 0
+func (r *Reporter) run(send func(mcp.ProgressNotificationParams)) {
+	defer close(r.stopped)
+	for sent := -1.0; ; {
+		r.mutex.Lock()
+		params := r.latest
+		select {
+		case <-r.wake:
+		default:
+		}
+		r.mutex.Unlock()
+		if params.Progress = max(params.Progress, sent+nudge, math.Nextafter(sent, math.Inf(1))); params.Progress > params.Total {
+			params.Total = 0
+		}
+		sent = params.Progress
+		if send(params); !r.wait() {
+			return
+		}
 	}
-	if done == p.done {
-		return
-	}
-	p.done = done
-	p.latest = &mcp.ProgressNotificationParams{Progress: float64(p.base + done), Message: message}
-	if total >= done {
-		p.latest.Total = float64(p.base + total)
+}
+
+// wait reports whether another notification is due. A report that came before Stop is still sent.
+func (r *Reporter) wait() bool {
+	select {
+	case <-time.After(shortest):
+	case <-r.stopping:
 	}
 	select {
-	case p.wake <- struct{}{}:
+	case <-r.wake:
+	case <-time.After(longest - shortest):
+	case <-r.stopping:
+		return len(r.wake) > 0
+	}
+	return true
+}
+
+// Report notes how far the call is. total is 0 when it is not known.
+func (r *Reporter) Report(done, total float64, message string) {
+	const most = 1 << 40
+	done, total = min(max(done, 0), most), min(total, most)
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if done < r.done {
+		r.base, r.done = r.base+r.done, 0
+	}
+	if done == r.done {
+		return
+	}
+	r.done = done
+	r.latest = mcp.ProgressNotificationParams{Progress: r.base + done, Message: message}
+	if total >= done {
+		r.latest.Total = r.base + total
+	}
+	select {
+	case r.wake <- struct{}{}:
 	default:
 	}
 }
 
-// stop returns once nothing more will be sent, so that no notification follows the reply.
-func (p *progress) stop() {
-	close(p.stopping)
-	<-p.stopped
+// Stop returns once nothing more will be sent, so that no notification follows the reply.
+func (r *Reporter) Stop() {
+	close(r.stopping)
+	<-r.stopped
 }
