@@ -93,16 +93,19 @@ func (h *host) lockBehind(tool string) (*thirdparty.Lock, error) {
 	if strings.HasSuffix(tool, ".json") {
 		return thirdparty.ReadLock(tool)
 	}
-	server, name, _ := strings.Cut(tool, "_")
+	server, _, _ := strings.Cut(tool, "_")
 	_, mounted := h.config.Servers[server]
 	if _, err := h.toolbox.Find(tool); err == nil || !mounted {
 		return nil, nil
 	}
 	lock, err := h.configuredLock(server)
-	if err == nil && !lock.Approves(thirdparty.Tool, name) {
+	if err != nil {
+		return nil, err
+	}
+	if name, _ := lock.ToolBehind(server, tool); !lock.Approves(thirdparty.Tool, name) {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "the lock of the server %s approves no tool %.80q", server, name)
 	}
-	return lock, err
+	return lock, nil
 }
 
 // mountServers adds the configured servers to an MCP server. One that cannot be mounted is left out

@@ -23,7 +23,7 @@ assert.ok((await call("get-tiny-image", {})).content.some((part) => part.type ==
 assert.doesNotMatch((await call("get-env", {})).content[0].text, /HOST_ONLY|GITHUB_TOKEN/);
 const steps = [];
 await call("trigger-long-running-operation", { duration: 1, steps: 3 }, { onprogress: ({ progress }) => steps.push(progress) });
-assert.deepEqual(steps.slice(0, 2), [1, 2]);
+assert.deepEqual(steps.filter(Number.isInteger).slice(0, 3), [0, 1, 2]);
 const prompt = await everything.getPrompt({ name: "args-prompt", arguments: { city: "Oslo" } });
 assert.match(prompt.messages[0].content.text, /Oslo/);
 const ref = { type: "ref/prompt", name: "completable-prompt" };
