@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -108,5 +109,22 @@ func TestSelectPicksMembersAndNotTheirParts(t *testing.T) {
 		if got := u.Run("parse", "--select", "1", name).OK(); got != want {
 			t.Errorf("%s reads %q", name, got)
 		}
+	}
+}
+
+func TestADownloadsStatusSaysWhatToDo(t *testing.T) {
+	u := wasmOnly(t)
+	site := newLoopback(t, u, func(_ *loopback, w http.ResponseWriter, r *http.Request) {
+		status, _ := strconv.Atoi(r.URL.Path[1:])
+		w.Header().Set("Retry-After", map[int]string{429: "120", 503: "Fri, 01 Jan 2027 00:00:00 GMT"}[status])
+		w.WriteHeader(status)
+	})
+	u.Configure(fmt.Sprintf("%s[[tools.parse_document.grants]]\nhost = %q\npaths = ['/**']", site.settings, site.URL))
+	for status, want := range map[string]runtime.Error{
+		"429": {Code: runtime.ErrBusy, Message: "in 120 seconds"}, "503": {Code: runtime.ErrBusy, Message: "at 2027-01-01T00:00:00Z"},
+		"401": {Code: runtime.ErrDenied, Message: "credential"}, "500": {Code: runtime.ErrToolFailed, Message: "the server's"},
+		"404": {Code: runtime.ErrInvalidInput, Message: "check the address"},
+	} {
+		failedWith(t, want.Code, want.Message, callTool(u, "parse_document", map[string]any{"url": site.URL + "/" + status}))
 	}
 }

@@ -80,6 +80,20 @@ func zipped(t *testing.T, members ...string) string {
 	return file.String()
 }
 
+func TestTheLimitOnMembersCanBeRaised(t *testing.T) {
+	u := wasmOnly(t)
+	var members []string
+	for i := range 12_000 {
+		members = append(members, fmt.Sprint(i, ".txt"), fmt.Sprint("member ", i))
+	}
+	archive := u.Write("many.zip", zipped(t, members...))
+	wantFailure(t, u.Run("parse", archive), "12000 members", "raise documents.members")
+	u.Configure("documents.members = 20000")
+	if text := u.Run("parse", archive).OK(); strings.Count(text, "\nmember ") != 12_000 {
+		t.Errorf("%d members came", strings.Count(text, "\nmember "))
+	}
+}
+
 func TestMembersShareOneBudget(t *testing.T) {
 	u := wasmOnly(t)
 	docx, _ := os.ReadFile(filepath.Join(examples(t), "report.docx"))

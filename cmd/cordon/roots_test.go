@@ -1,8 +1,10 @@
 package main
 
 import (
+	"encoding/json"
 	"errors"
 	"os"
+	"strings"
 	"testing"
 
 	"github.com/cordon/cordon/internal/cordontest"
@@ -41,4 +43,28 @@ func TestARelativePathUnderSeveralRoots(t *testing.T) {
 	}
 	failedWith(t, runtime.ErrInvalidInput, "under several roots", callTool(u, "parse_document", map[string]any{"path": "src/a.txt"}))
 	mustHave(t, *ranIn(t, runtime.Wasm, callTool(u, "parse_document", map[string]any{"path": "src/only.txt"})).Text, "alone")
+}
+
+func TestAListingCoversEveryRootAndItsNamesOpen(t *testing.T) {
+	u := wasmOnly(t)
+	names := []string{"soft\u00adhyphen.txt", "zero\u200bwidth.txt", "no\u00a0break.txt", "trailing ", "\"quoted\"", "new\nline", "tag\U000E0041", "plain é.txt"}
+	for i, name := range names {
+		u.Write([]string{"one/", "two/"}[i%2]+name, "content")
+	}
+	// A listing is no CSV file of the user's.
+	declareSpinner(t, u, "tables", "arguments.in.type = 'file'\nclaims.extensions = ['csv']")
+	session := u.Connect(nil, "serve", "--root", "one", "--root", "two", "--tools", "tools")
+	for path, count := range map[string]int{".": len(names), u.Dir + "/two": len(names) / 2} {
+		listed, _ := cordontest.Call(t, session, "parse_document", map[string]any{"path": path})
+		rows := strings.Split(strings.TrimSpace(*ranIn(t, runtime.Wasm, listed).Text), "\n")[2:]
+		if listed.Document.Format != "folder" || len(rows) != count {
+			t.Fatal(encode(listed))
+		}
+		for _, row := range rows {
+			name, _, _ := strings.Cut(strings.TrimPrefix(row, "| "), " | ")
+			_ = json.Unmarshal([]byte(name), &name) // A plain name stays as it is.
+			opened, _ := cordontest.Call(t, session, "parse_document", map[string]any{"path": name})
+			mustHave(t, *ranIn(t, runtime.Wasm, opened).Text, "content")
+		}
+	}
 }

@@ -16,7 +16,7 @@ const (
 	MaxSections   = 100_000
 	MaxProperties = 32
 	// MaxParts bounds attachments and scans together.
-	MaxParts = 10_000
+	MaxParts = 100_000
 )
 
 // The errors of a reply that outgrows its [Decoder].

@@ -4,10 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"mime"
 	"net/http"
 	"net/url"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker"
@@ -58,6 +61,25 @@ func (d downloaded) describe() (name string, served convert.Served) {
 	}
 }
 
+// statusError says whose fault a status is, and so what to do next.
+func statusError(response *http.Response) error {
+	code, next := runtime.ErrInvalidInput, "check the address"
+	switch status, wait := response.StatusCode, response.Header.Get("Retry-After"); {
+	case status == http.StatusTooManyRequests || status == http.StatusServiceUnavailable:
+		code, next = runtime.ErrBusy, "try again later"
+		if seconds, err := strconv.ParseUint(wait, 10, 32); err == nil {
+			next = fmt.Sprintf("try again in %d seconds (Retry-After)", seconds)
+		} else if moment, err := http.ParseTime(wait); err == nil {
+			next = "try again at " + moment.UTC().Format(time.RFC3339) + " (Retry-After)"
+		}
+	case status == http.StatusUnauthorized || status == http.StatusForbidden:
+		code, next = runtime.ErrDenied, "if it wants a credential, the operator can give the grant a secret"
+	case status >= http.StatusInternalServerError:
+		code, next = runtime.ErrToolFailed, "the fault is the server's, so try again later"
+	}
+	return runtime.Errorf(code, "the server answered %d %s: %s", response.StatusCode, http.StatusText(response.StatusCode), next)
+}
+
 // download fetches url on the host, through the broker, which checks each redirect afresh.
 func (in *invocation) download(ctx context.Context) (got downloaded, err error) {
 	if err := in.checkDownload(); err != nil {
@@ -82,7 +104,7 @@ func (in *invocation) download(ctx context.Context) (got downloaded, err error) 
 	if err == nil {
 		defer func() { _ = response.Body.Close() }()
 		if response.StatusCode != http.StatusOK {
-			return got, runtime.Errorf(runtime.ErrInvalidInput, "the server answered %d %s: check the address", response.StatusCode, http.StatusText(response.StatusCode))
+			return got, statusError(response)
 		}
 		got.path, got.header = response.Request.URL.Path, response.Header
 		got.body, err = roots.ReadAll(response.Body, response.ContentLength, "the download", in.box.InputLimit())

@@ -25,6 +25,8 @@ type invocation struct {
 	read   runtime.Size
 	// downloadID ties the calls that parse a download to its requests, in the audit log.
 	downloadID string
+	// lists is set when the document is a listing of folders.
+	lists bool
 }
 
 // maxInputFiles bounds the file arguments of one call.

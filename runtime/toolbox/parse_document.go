@@ -126,7 +126,11 @@ func (in *invocation) convert(ctx context.Context, file runtime.File, served con
 	if err != nil {
 		return nil, err
 	}
-	return documentReply(converted), nil
+	reply := documentReply(converted)
+	if in.lists {
+		reply.Document.Format = "folder"
+	}
+	return reply, nil
 }
 
 func (in *invocation) job() *convert.Job {
@@ -150,7 +154,7 @@ func (in *invocation) job() *convert.Job {
 // claimant returns an invocation of the first tool, by name, that claims a file.
 func (in *invocation) claimant(file runtime.File) *invocation {
 	for _, tool := range in.box.current.Load().tools {
-		if tool.declared != nil && tool.declared.Claims.Match(file.Name, file.Data) {
+		if !in.lists && tool.declared != nil && tool.declared.Claims.Match(file.Name, file.Data) {
 			return &invocation{Request: in.Request, box: in.box, tool: tool, values: in.values}
 		}
 	}

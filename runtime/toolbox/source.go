@@ -1,20 +1,12 @@
 package toolbox
 
 import (
-	"bytes"
 	"encoding/base64"
-	"encoding/csv"
-	"fmt"
-	"io/fs"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"time"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/internal/convert"
-	"github.com/cordon/cordon/runtime/roots"
 )
 
 // sources names the arguments of parse_document that were given and say where the document is.
@@ -39,8 +31,9 @@ func (in *invocation) document() (runtime.File, error) {
 		return runtime.File{Name: convert.SafeName(in.values.Text("name")), Origin: runtime.External, Data: data}, err
 	}
 	path := in.values.Text("path")
-	if place, err := in.box.options.Roots.Find(path); err == nil && place.IsDir() {
-		return listing(place)
+	if places, err := in.box.options.Roots.FindAll(path); err == nil && places[0].IsDir() {
+		in.lists = true
+		return listing(places)
 	}
 	return in.open(path, limit)
 }
@@ -59,32 +52,4 @@ func decodeBase64(text string) ([]byte, error) {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "content_base64 is not base64 (%w): encode the file's bytes, even for text", err)
 	}
 	return data, nil
-}
-
-// listing describes a folder as a CSV file. Names are untrusted text, and so go through a parser as
-// any other does.
-func listing(folder *roots.Place) (runtime.File, error) {
-	entries, more, err := folder.Entries()
-	if err != nil {
-		return runtime.File{}, err
-	}
-	rows := [][]string{{"name", "type", "bytes", "modified"}}
-	for _, entry := range entries {
-		name, kind, size := entry.Name(), "other", ""
-		switch {
-		case entry.IsDir():
-			name, kind = name+"/", "folder"
-		case entry.Mode()&fs.ModeSymlink != 0:
-			kind = "link"
-		case entry.Mode().IsRegular():
-			kind, size = "file", strconv.FormatInt(entry.Size(), 10)
-		}
-		rows = append(rows, []string{strings.ToValidUTF8(name, "\uFFFD"), kind, size, entry.ModTime().UTC().Format(time.RFC3339)})
-	}
-	if more {
-		rows = append(rows, []string{fmt.Sprintf("(entries beyond %d are left out)", roots.MaxEntries), "", "", ""})
-	}
-	table := bytes.NewBufferString("\uFEFF")
-	err = csv.NewWriter(table).WriteAll(rows)
-	return runtime.File{Name: convert.SafeName(filepath.Base(folder.Path()) + ".csv"), Origin: folder.Origin, Data: table.Bytes()}, err
 }

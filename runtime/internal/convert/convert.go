@@ -132,7 +132,8 @@ func (j *Job) call(base runtime.Call, module *runtime.Module, file runtime.File,
 		Document    string       `json:"document"`
 		SkipScans   bool         `json:"skip_scans"`
 		MaxExpanded runtime.Size `json:"max_expanded_bytes"`
-	}{options, file.Key, !drawScans, max(j.Budget.Expanded-j.expanded, 1)})
+		MaxMembers  int          `json:"max_members"`
+	}{options, file.Key, !drawScans, max(j.Budget.Expanded-j.expanded, 1), j.Budget.Members})
 	return &base
 }
 

@@ -96,9 +96,13 @@ func write(f *source.File, all []member) error {
 		if total += m.size; total > limit {
 			return overBudget(limit)
 		}
-		if count++; count > wire.MaxParts {
-			return sdk.LimitExceeded("the archive has %d members, and the fixed limit for one call is %d; select some, as in \"1-1000\"", len(members), wire.MaxParts)
-		}
+		count++
+	}
+	if count > wire.MaxParts {
+		return sdk.LimitExceeded("the archive has %d members, and the fixed limit for one call is %d; select some, as in \"1-1000\"", count, wire.MaxParts)
+	}
+	if most, err := strconv.Atoi(f.Call.Arg("max_members")); err == nil && count > most {
+		return sdk.LimitExceeded("the archive has %d members, and the limit is %d; select some, as in \"1-%[2]d\", or raise documents.members", count, most)
 	}
 	if count == 0 {
 		f.Call.Warn("the archive has no files")
