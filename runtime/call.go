@@ -147,6 +147,8 @@ type Module struct {
 	Libraries []*Module
 	// Argv holds the arguments of a WASI command, without the program's name.
 	Argv []string
+	// Env holds all the variables of a WASI command, as NAME=value pairs.
+	Env []string
 	// Stdin is the standard input of a WASI command.
 	Stdin []byte
 }

@@ -19,7 +19,7 @@ func (e *execution) serveCommand() (*runtime.Result, error) {
 		return nil, err
 	}
 	system.Mount(tree)
-	system.Args, system.Stdin = append([]string{call.Module.Name}, call.Module.Argv...), call.Module.Stdin
+	system.Args, system.Env, system.Stdin = append([]string{call.Module.Name}, call.Module.Argv...), call.Module.Env, call.Module.Stdin
 	system.Stdout.Limit, system.Stderr.Limit = int64(call.Limits.Output), int64(call.Limits.Output)
 
 	if err = e.initialise(); err == nil {

@@ -138,6 +138,9 @@ func (e *execution) serve(start *startingPoint, ready time.Time) (*runtime.Resul
 	if e.program.kind == Command {
 		return e.serveCommand()
 	}
+	if len(e.call.Module.Env) > 0 {
+		return nil, runtime.Errorf(runtime.ErrUnsupported, "%s is not a WASI command, and so gets no variables: take env out of its manifest", e.call.Tool)
+	}
 	if !start.initialised {
 		if err := e.initialise(); err != nil {
 			return nil, e.explain(err)

@@ -75,7 +75,7 @@ type Command struct {
 // Module is a Wasm program to run.
 type Module struct {
 	Name, Digest string
-	Argv         [][]byte
+	Argv, Env    [][]byte
 	Libraries    []*Module
 	// Compiled is the host's native code for the module. It may be empty.
 	Binary, Compiled, Stdin []byte `json:"-"`

@@ -60,17 +60,18 @@ func (m *Manifest) Call(values Values, module *runtime.Module, open func(referen
 		}
 	}
 
+	var env []string
+	for _, name := range slices.Sorted(maps.Keys(m.Env)) {
+		env = append(env, name+"="+m.Env[name])
+	}
 	var err error
 	if len(m.Command) > 0 {
-		call.Command = &runtime.Command{Image: m.ImageName()}
+		call.Command = &runtime.Command{Image: m.ImageName(), Env: env}
 		if call.Command.Argv, err = m.Arguments.argv(m.Command, inArgv); err != nil {
 			return nil, err
 		}
 		if len(call.Command.Argv) == 0 {
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "the arguments leave %s with no program to run", m.Name)
-		}
-		for _, name := range slices.Sorted(maps.Keys(m.Env)) {
-			call.Command.Env = append(call.Command.Env, name+"="+m.Env[name])
 		}
 		if m.Stdin != "" {
 			call.Command.Stdin = bytes.NewReader(stdin.stdin(inStdin))
@@ -78,6 +79,9 @@ func (m *Manifest) Call(values Values, module *runtime.Module, open func(referen
 	}
 	if module != nil {
 		own := *module
+		if call.Command == nil {
+			own.Env = env
+		}
 		if own.Argv, err = m.Arguments.argv(m.ModuleArgs, inArgv); err != nil {
 			return nil, err
 		}

@@ -36,7 +36,7 @@ type Manifest struct {
 	Command []string `toml:"command,omitempty"`
 	// Stdin is the template of the standard input, for Command or a WASI command.
 	Stdin string `toml:"stdin,omitempty"`
-	// Env holds fixed variables for Command.
+	// Env holds fixed variables for Command, or without one for a WASI command.
 	Env map[string]string `toml:"env,omitempty"`
 
 	// Module is the path of a Wasm file, from the manifest's folder, and ModuleDigest pins its bytes.

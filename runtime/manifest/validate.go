@@ -41,7 +41,6 @@ func (m *Manifest) validate(file tomlfile.File) error {
 		{m.Image != "" && len(m.Packages) > 0, "packages", "give an image or packages, not both"},
 		{!imageName.MatchString(m.Image), "image", `write an image's name, or a reference like "python:3.13-slim"`},
 		{slices.ContainsFunc(m.Packages, func(p string) bool { return !packageName.MatchString(p) }), "packages", "write the names of Debian packages"},
-		{!native && len(m.Env) > 0, "env", "variables need a command"},
 		{!wasm && len(m.ModuleArgs) > 0, "module_args", "these need a module"},
 		{!digest.MatchString(m.ModuleDigest), "module_digest", "write sha256: and 64 lower-case hexadecimal digits"},
 		{m.EscalateOnMemory && (!native || !wasm), "escalate_on_memory", "this needs both a module and a command"},

@@ -73,7 +73,7 @@ func describeModule(ctx context.Context, module *runtime.Module) (*channel.Modul
 		return nil, runtime.Errorf(runtime.ErrToolFailed, "loading the module %s: %w", module.Name, err)
 	}
 	described := &channel.Module{
-		Name: module.Name, Digest: module.Digest, Argv: channel.Bytes(module.Argv), Stdin: module.Stdin, Binary: binary,
+		Name: module.Name, Digest: module.Digest, Argv: channel.Bytes(module.Argv), Env: channel.Bytes(module.Env), Stdin: module.Stdin, Binary: binary,
 	}
 	if module.Compiled != nil {
 		described.Compiled, _ = module.Compiled(ctx) // Without it the guest compiles, and reports any fault.

@@ -9,12 +9,13 @@ import (
 // maxOpen bounds the open descriptors, and the buffers in one read or write.
 const maxOpen = 1024
 
-// The kinds of file, and the flag for appending.
+// The kinds of file, and a descriptor's flags.
 const (
 	typeUnknown   = 0
 	typeDirectory = 3
 	typeRegular   = 4
 	flagAppend    = 1
+	allFlags      = 1<<5 - 1
 )
 
 // descriptor is an open file or folder if it has a node, and otherwise a standard stream.
@@ -24,7 +25,9 @@ type descriptor struct {
 	offset uint64
 	flags  uint16
 
-	writable, preopened bool
+	// inheriting bounds the rights of what is opened through a folder.
+	rights, inheriting rights
+	preopened          bool
 	// listing keeps a folder's names in place between calls of fd_readdir.
 	listing []string
 }
@@ -32,12 +35,16 @@ type descriptor struct {
 // Mount opens a tree's root as "/", the only folder that the module is given.
 func (s *System) Mount(tree *Tree) {
 	s.descriptor(0)
-	s.tree, s.open = tree, append(s.open, &descriptor{node: tree.root, preopened: true})
+	s.tree, s.open = tree, append(s.open, &descriptor{node: tree.root, rights: folderRights, inheriting: folderRights | fileRights, preopened: true})
 }
 
 func (s *System) descriptor(fd uint64) *descriptor {
 	if s.open == nil {
-		s.open = []*descriptor{{}, {stream: &s.Stdout, writable: true}, {stream: &s.Stderr, writable: true}}
+		s.open = []*descriptor{
+			{rights: commonRights | rightRead},
+			{rights: commonRights | rightWrite, stream: &s.Stdout},
+			{rights: commonRights | rightWrite, stream: &s.Stderr},
+		}
 	}
 	if fd >= uint64(len(s.open)) {
 		return nil
@@ -45,17 +52,28 @@ func (s *System) descriptor(fd uint64) *descriptor {
 	return s.open[fd]
 }
 
-// onDescriptor adapts a function whose first argument is a descriptor.
-func onDescriptor(call func(*System, *descriptor, Memory, []uint64) errno) func(*System, Memory, []uint64) errno {
+// onDescriptor adapts a function whose first argument is a descriptor with some rights.
+func onDescriptor(needed rights, call func(*System, *descriptor, Memory, []uint64) errno) func(*System, Memory, []uint64) errno {
 	return func(s *System, m Memory, a []uint64) errno {
-		if d := s.descriptor(a[0]); d != nil {
-			return call(s, d, m, a)
+		d := s.descriptor(a[0])
+		if failure := d.allows(needed); failure != success {
+			return failure
 		}
-		return errBadFile
+		return call(s, d, m, a)
 	}
 }
 
 func nothingToDo(*System, *descriptor, Memory, []uint64) errno { return success }
+
+func notSocket(*System, *descriptor, Memory, []uint64) errno { return errNotSocket }
+
+func fdAdvise(_ *System, _ *descriptor, _ Memory, a []uint64) errno {
+	const lastAdvice = 5
+	if a[3] > lastAdvice {
+		return errInvalid
+	}
+	return success
+}
 
 func fdClose(s *System, d *descriptor, _ Memory, a []uint64) errno {
 	if s.open[a[0]] = nil; d.node != nil {
@@ -88,44 +106,29 @@ func fileType(n *node) byte {
 }
 
 func fdStatGet(_ *System, d *descriptor, m Memory, a []uint64) errno {
-	const allRights = 1<<30 - 1 // The tree decides what is allowed.
 	stat := m.Slice(a[1], 24)
 	clear(stat)
 	stat[0] = fileType(d.node)
 	le.PutUint16(stat[2:], d.flags)
-	return m.put64(a[1]+8, allRights) | m.put64(a[1]+16, allRights)
+	return m.put64(a[1]+8, d.rights) | m.put64(a[1]+16, d.inheriting)
 }
 
 func fdSetFlags(_ *System, d *descriptor, _ Memory, a []uint64) errno {
+	if a[1] > allFlags {
+		return errInvalid
+	}
 	d.flags = uint16(a[1])
 	return success
 }
 
-func fdFilestatGet(_ *System, d *descriptor, m Memory, a []uint64) errno {
-	return putFilestat(m.Slice(a[1], 64), d.node)
-}
-
-func putFilestat(stat []byte, n *node) errno {
-	clear(stat)
-	stat[16], stat[24] = fileType(n), 1 // One link.
-	if n != nil {
-		le.PutUint64(stat[8:], n.inode)
-		le.PutUint64(stat[32:], uint64(len(n.data)))
-	}
-	return success
-}
-
 func fdSetSize(s *System, d *descriptor, _ Memory, a []uint64) errno {
-	if d.node == nil || !d.writable {
-		return errBadFile
+	if a[1] > math.MaxInt64 {
+		return errInvalid
 	}
 	return s.tree.resize(d.node, a[1])
 }
 
 func fdAllocate(s *System, d *descriptor, _ Memory, a []uint64) errno {
-	if d.node == nil || !d.writable {
-		return errBadFile
-	}
 	if a[1] > math.MaxInt64 || a[2] > math.MaxInt64 {
 		return errInvalid
 	}
@@ -143,14 +146,13 @@ func fdPrestatDirName(_ *System, d *descriptor, m Memory, a []uint64) errno {
 	if !d.preopened {
 		return errBadFile
 	}
-	copy(m.Slice(a[1], a[2]), "/")
+	if copy(m.Slice(a[1], a[2]), "/") == 0 {
+		return errLongName
+	}
 	return success
 }
 
 func fdSeek(_ *System, d *descriptor, m Memory, a []uint64) errno {
-	if d.node == nil {
-		return errSeekPipe
-	}
 	bases := [...]uint64{0, d.offset, uint64(len(d.node.data))}
 	if a[2] >= uint64(len(bases)) || bases[a[2]]+a[1] > math.MaxInt64 {
 		return errInvalid
@@ -159,8 +161,8 @@ func fdSeek(_ *System, d *descriptor, m Memory, a []uint64) errno {
 	return m.put64(a[3], d.offset)
 }
 
-func fdTell(s *System, d *descriptor, m Memory, a []uint64) errno {
-	return fdSeek(s, d, m, []uint64{a[0], 0, 1, a[1]})
+func fdTell(_ *System, d *descriptor, m Memory, a []uint64) errno {
+	return m.put64(a[1], d.offset)
 }
 
 func fdRead(s *System, d *descriptor, m Memory, a []uint64) errno {
@@ -168,9 +170,6 @@ func fdRead(s *System, d *descriptor, m Memory, a []uint64) errno {
 }
 
 func fdPread(s *System, d *descriptor, m Memory, a []uint64) errno {
-	if d.node == nil {
-		return errSeekPipe
-	}
 	return s.transfer(m, a, a[4], func(into []byte) (int, errno) { return s.read(d, &a[3], into) })
 }
 
@@ -182,9 +181,6 @@ func fdWrite(s *System, d *descriptor, m Memory, a []uint64) errno {
 }
 
 func fdPwrite(s *System, d *descriptor, m Memory, a []uint64) errno {
-	if d.node == nil {
-		return errSeekPipe
-	}
 	return s.transfer(m, a, a[4], func(from []byte) (int, errno) { return s.write(d, &a[3], from) })
 }
 
@@ -208,12 +204,7 @@ func (s *System) transfer(m Memory, a []uint64, result uint64, move func([]byte)
 
 func (s *System) read(d *descriptor, offset *uint64, into []byte) (int, errno) {
 	data := s.Stdin
-	switch {
-	case d.stream != nil:
-		return 0, errBadFile
-	case d.node != nil && d.node.isDir():
-		return 0, errIsDir
-	case d.node != nil:
+	if d.node != nil {
 		data = d.node.data
 	}
 	n := copy(into, data[min(*offset, uint64(len(data))):])
@@ -223,8 +214,6 @@ func (s *System) read(d *descriptor, offset *uint64, into []byte) (int, errno) {
 
 func (s *System) write(d *descriptor, offset *uint64, from []byte) (int, errno) {
 	switch {
-	case !d.writable:
-		return 0, errBadFile
 	case d.stream != nil:
 		d.stream.write(from)
 		return len(from), success
@@ -239,18 +228,15 @@ func (s *System) write(d *descriptor, offset *uint64, from []byte) (int, errno) 
 }
 
 func fdReaddir(s *System, d *descriptor, m Memory, a []uint64) errno {
-	if d.node == nil || !d.node.isDir() {
-		return errNotDir
-	}
 	buffer, cookie := m.Slice(a[1], a[2]), a[3]
 	if cookie == 0 || d.listing == nil {
 		s.forgetListings()
-		d.listing = slices.Sorted(maps.Keys(d.node.children))
+		d.listing = append([]string{".", ".."}, slices.Sorted(maps.Keys(d.node.children))...)
 	}
 	used := 0
 	for ; cookie < uint64(len(d.listing)) && used < len(buffer); cookie++ {
 		name := d.listing[cookie]
-		if child := d.node.children[name]; child != nil {
+		if child := d.node.lookup(name); child != nil {
 			entry := le.AppendUint64(le.AppendUint64(nil, cookie+1), child.inode)
 			entry = append(le.AppendUint32(entry, uint32(len(name))), fileType(child), 0, 0, 0)
 			used += copy(buffer[used:], append(entry, name...))

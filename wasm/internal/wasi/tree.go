@@ -31,13 +31,26 @@ type node struct {
 	parent *node
 	data   []byte
 	opened int
+	times
 }
 
 func (n *node) isDir() bool { return n.children != nil }
 
+// lookup returns what a name in a folder stands for, or nil. A removed folder has no names at all.
+func (n *node) lookup(name string) *node {
+	switch {
+	case n.parent == nil || name == "..":
+		return n.parent
+	case name == ".":
+		return n
+	}
+	return n.children[name]
+}
+
 // NewTree returns a tree with a read-only root, whose files may grow to space bytes in all.
 func NewTree(space int64) *Tree {
-	t := &Tree{root: &node{inode: 1, children: map[string]*node{}}, space: space, inodes: 1}
+	t := &Tree{space: space}
+	t.root = t.newNode(true)
 	t.root.parent = t.root
 	return t
 }
@@ -83,13 +96,21 @@ func walk(dir *node, prefix string, maxPath int, yield func(string, []byte) bool
 	return true
 }
 
-func (t *Tree) attach(dir *node, name string, isDir bool) *node {
+func (t *Tree) newNode(isDir bool) *node {
 	t.inodes++
-	child := &node{inode: t.inodes, writable: dir.writable, parent: dir}
+	made := now(clockRealtime)
+	n := &node{inode: t.inodes, times: times{made, made, made}}
 	if isDir {
-		child.children = map[string]*node{}
+		n.children = map[string]*node{}
 	}
+	return n
+}
+
+func (t *Tree) attach(dir *node, name string, isDir bool) *node {
+	child := t.newNode(isDir)
+	child.writable, child.parent = dir.writable, dir
 	dir.children[strings.Clone(name)] = child
+	dir.touch()
 	return child
 }
 
@@ -97,6 +118,8 @@ func (t *Tree) create(at place, isDir bool) (*node, errno) {
 	switch {
 	case at.node != nil:
 		return nil, errExists
+	case at.slash && !isDir:
+		return nil, errIsDir
 	case !at.dir.writable:
 		return nil, errReadOnly
 	case at.dir.parent == nil:
@@ -111,6 +134,7 @@ func (t *Tree) create(at place, isDir bool) (*node, errno) {
 
 func (t *Tree) remove(at place) {
 	delete(at.dir.children, at.name)
+	at.dir.touch()
 	at.node.parent = nil
 	t.release(at.node)
 }
@@ -130,6 +154,7 @@ func (t *Tree) resize(n *node, size uint64) errno {
 		return errNoSpace
 	}
 	t.space -= int64(size) - int64(old)
+	n.touch()
 	switch {
 	case size >= old:
 		n.data = append(n.data, make([]byte, size-old)...)

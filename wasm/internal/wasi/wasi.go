@@ -1,7 +1,7 @@
 // Package wasi is WASI preview 1 over nothing but memory.
 //
-// It opens no host file or socket, and reads no environment. A module sees its arguments, three
-// streams, the clocks, random bytes, and a tree of files that exists only in this package.
+// It opens no host file or socket, and reads no environment. A module sees its own arguments and variables,
+// three streams, the clocks, random bytes, and a tree of files that exists only in this package.
 package wasi
 
 import (
@@ -27,7 +27,7 @@ type Caller interface {
 // System is all that one call can reach through WASI.
 type System struct {
 	Caller         Caller
-	Args           []string
+	Args, Env      []string
 	Stdin          []byte
 	Stdout, Stderr Stream
 	// Draws counts the requests for random bytes.
@@ -86,20 +86,22 @@ var le = binary.LittleEndian
 type errno = uint64
 
 const (
-	success      errno = 0
-	errBadFile   errno = 8
-	errExists    errno = 20
-	errInvalid   errno = 28
-	errIsDir     errno = 31
-	errOpenFiles errno = 33
-	errLongName  errno = 37
-	errNoEntry   errno = 44
-	errNoSpace   errno = 51
-	errNotDir    errno = 54
-	errNotEmpty  errno = 55
-	errNoSupport errno = 58
-	errReadOnly  errno = 69
-	errSeekPipe  errno = 70
+	success       errno = 0
+	errBadFile    errno = 8
+	errExists     errno = 20
+	errInvalid    errno = 28
+	errIsDir      errno = 31
+	errOpenFiles  errno = 33
+	errLongName   errno = 37
+	errNoEntry    errno = 44
+	errNoSpace    errno = 51
+	errNotDir     errno = 54
+	errNotEmpty   errno = 55
+	errNotSocket  errno = 57
+	errNoSupport  errno = 58
+	errReadOnly   errno = 69
+	errSeekPipe   errno = 70
+	errNotCapable errno = 76
 )
 
 // Func is one function. Its Signature has "i" for i32 and "I" for i64, and the results after a colon.
@@ -115,70 +117,70 @@ func always(result errno) func(*System, Memory, []uint64) errno {
 
 // Funcs holds all of WASI preview 1, by name.
 var Funcs = map[string]Func{
-	"args_get":          {"ii:i", (*System).argsGet},
-	"args_sizes_get":    {"ii:i", (*System).argsSizesGet},
-	"environ_get":       {"ii:i", always(success)},
-	"environ_sizes_get": {"ii:i", func(_ *System, m Memory, a []uint64) errno { return m.put32(a[0], 0) | m.put32(a[1], 0) }},
-	"clock_res_get":     {"ii:i", func(_ *System, m Memory, a []uint64) errno { return m.put64(a[1], uint64(resolution)) }},
+	"args_get":          {"ii:i", func(s *System, m Memory, a []uint64) errno { return m.putList(s.Args, a[0], a[1]) }},
+	"args_sizes_get":    {"ii:i", func(s *System, m Memory, a []uint64) errno { return m.putSizes(s.Args, a[0], a[1]) }},
+	"environ_get":       {"ii:i", func(s *System, m Memory, a []uint64) errno { return m.putList(s.Env, a[0], a[1]) }},
+	"environ_sizes_get": {"ii:i", func(s *System, m Memory, a []uint64) errno { return m.putSizes(s.Env, a[0], a[1]) }},
+	"clock_res_get":     {"ii:i", (*System).clockResGet},
 	"clock_time_get":    {"iIi:i", (*System).clockTimeGet},
 	"poll_oneoff":       {"iiii:i", (*System).pollOneoff},
 	"random_get":        {"ii:i", (*System).randomGet},
 	"sched_yield":       {":i", always(success)},
 	"proc_exit":         {"i:", func(_ *System, _ Memory, a []uint64) errno { panic(Exit(a[0])) }},
 
-	"fd_advise":             {"iIIi:i", onDescriptor(nothingToDo)},
-	"fd_allocate":           {"iII:i", onDescriptor(fdAllocate)},
-	"fd_close":              {"i:i", onDescriptor(fdClose)},
-	"fd_datasync":           {"i:i", onDescriptor(nothingToDo)},
-	"fd_fdstat_get":         {"ii:i", onDescriptor(fdStatGet)},
-	"fd_fdstat_set_flags":   {"ii:i", onDescriptor(fdSetFlags)},
-	"fd_fdstat_set_rights":  {"iII:i", onDescriptor(nothingToDo)},
-	"fd_filestat_get":       {"ii:i", onDescriptor(fdFilestatGet)},
-	"fd_filestat_set_size":  {"iI:i", onDescriptor(fdSetSize)},
-	"fd_filestat_set_times": {"iIIi:i", onDescriptor(nothingToDo)},
-	"fd_pread":              {"iiiIi:i", onDescriptor(fdPread)},
-	"fd_prestat_dir_name":   {"iii:i", onDescriptor(fdPrestatDirName)},
-	"fd_prestat_get":        {"ii:i", onDescriptor(fdPrestatGet)},
-	"fd_pwrite":             {"iiiIi:i", onDescriptor(fdPwrite)},
-	"fd_read":               {"iiii:i", onDescriptor(fdRead)},
-	"fd_readdir":            {"iiiIi:i", onDescriptor(fdReaddir)},
-	"fd_renumber":           {"ii:i", onDescriptor(fdRenumber)},
-	"fd_seek":               {"iIii:i", onDescriptor(fdSeek)},
-	"fd_sync":               {"i:i", onDescriptor(nothingToDo)},
-	"fd_tell":               {"ii:i", onDescriptor(fdTell)},
-	"fd_write":              {"iiii:i", onDescriptor(fdWrite)},
+	"fd_advise":             {"iIIi:i", onDescriptor(rightAdvise, fdAdvise)},
+	"fd_allocate":           {"iII:i", onDescriptor(rightAllocate, fdAllocate)},
+	"fd_close":              {"i:i", onDescriptor(0, fdClose)},
+	"fd_datasync":           {"i:i", onDescriptor(rightDatasync, nothingToDo)},
+	"fd_fdstat_get":         {"ii:i", onDescriptor(0, fdStatGet)},
+	"fd_fdstat_set_flags":   {"ii:i", onDescriptor(rightSetFlags, fdSetFlags)},
+	"fd_fdstat_set_rights":  {"iII:i", onDescriptor(0, fdSetRights)},
+	"fd_filestat_get":       {"ii:i", onDescriptor(rightStat, fdFilestatGet)},
+	"fd_filestat_set_size":  {"iI:i", onDescriptor(rightSetSize, fdSetSize)},
+	"fd_filestat_set_times": {"iIIi:i", onDescriptor(rightSetTimes, fdSetTimes)},
+	"fd_pread":              {"iiiIi:i", onDescriptor(rightRead|rightSeek, fdPread)},
+	"fd_prestat_dir_name":   {"iii:i", onDescriptor(0, fdPrestatDirName)},
+	"fd_prestat_get":        {"ii:i", onDescriptor(0, fdPrestatGet)},
+	"fd_pwrite":             {"iiiIi:i", onDescriptor(rightWrite|rightSeek, fdPwrite)},
+	"fd_read":               {"iiii:i", onDescriptor(rightRead, fdRead)},
+	"fd_readdir":            {"iiiIi:i", onDescriptor(rightList, fdReaddir)},
+	"fd_renumber":           {"ii:i", onDescriptor(0, fdRenumber)},
+	"fd_seek":               {"iIii:i", onDescriptor(rightSeek, fdSeek)},
+	"fd_sync":               {"i:i", onDescriptor(rightSync, nothingToDo)},
+	"fd_tell":               {"ii:i", onDescriptor(rightTell, fdTell)},
+	"fd_write":              {"iiii:i", onDescriptor(rightWrite, fdWrite)},
 
-	"path_create_directory":   {"iii:i", onPath(1, pathCreateDirectory)},
-	"path_filestat_get":       {"iiiii:i", onPath(2, pathFilestatGet)},
-	"path_filestat_set_times": {"iiiiIIi:i", onPath(2, ifFound(success))},
-	"path_open":               {"iiiiiIIii:i", onPath(2, pathOpen)},
-	"path_readlink":           {"iiiiii:i", onPath(1, ifFound(errInvalid))},
-	"path_remove_directory":   {"iii:i", onPath(1, pathRemove(true))},
-	"path_rename":             {"iiiiii:i", onPath(1, pathRename)},
-	"path_unlink_file":        {"iii:i", onPath(1, pathRemove(false))},
+	"path_create_directory":   {"iii:i", onPath(rightCreateFolder, 1, pathCreateDirectory)},
+	"path_filestat_get":       {"iiiii:i", onPath(rightPathStat, 2, pathFilestatGet)},
+	"path_filestat_set_times": {"iiiiIIi:i", onPath(rightPathSetTimes, 2, pathSetTimes)},
+	"path_open":               {"iiiiiIIii:i", onPath(rightOpen, 2, pathOpen)},
+	"path_readlink":           {"iiiiii:i", onPath(rightReadLink, 1, pathReadlink)},
+	"path_remove_directory":   {"iii:i", onPath(rightRemoveFolder, 1, pathRemove(true))},
+	"path_rename":             {"iiiiii:i", onPath(rightRenameFrom, 1, pathRename)},
+	"path_unlink_file":        {"iii:i", onPath(rightUnlink, 1, pathRemove(false))},
 
 	"path_link":     {"iiiiiii:i", always(errNoSupport)},
 	"path_symlink":  {"iiiii:i", always(errNoSupport)},
 	"proc_raise":    {"i:i", always(errNoSupport)},
-	"sock_accept":   {"iii:i", always(errNoSupport)},
-	"sock_recv":     {"iiiiii:i", always(errNoSupport)},
-	"sock_send":     {"iiiii:i", always(errNoSupport)},
-	"sock_shutdown": {"ii:i", always(errNoSupport)},
+	"sock_accept":   {"iii:i", onDescriptor(0, notSocket)},
+	"sock_recv":     {"iiiiii:i", onDescriptor(0, notSocket)},
+	"sock_send":     {"iiiii:i", onDescriptor(0, notSocket)},
+	"sock_shutdown": {"ii:i", onDescriptor(0, notSocket)},
 }
 
-func (s *System) argsSizesGet(m Memory, a []uint64) errno {
-	size := len(s.Args)
-	for _, arg := range s.Args {
-		size += len(arg)
+// putSizes tells a module how much room putList needs.
+func (m Memory) putSizes(list []string, count, total uint64) errno {
+	size := len(list)
+	for _, item := range list {
+		size += len(item)
 	}
-	return m.put32(a[0], uint64(len(s.Args))) | m.put32(a[1], uint64(size))
+	return m.put32(count, uint64(len(list))) | m.put32(total, uint64(size))
 }
 
-func (s *System) argsGet(m Memory, a []uint64) errno {
-	pointer, text := a[0], a[1]
-	for _, arg := range s.Args {
+func (m Memory) putList(list []string, pointer, text uint64) errno {
+	for _, item := range list {
 		m.put32(pointer, text)
-		pointer, text = pointer+4, text+uint64(copy(m.Slice(text, uint64(len(arg)+1)), arg+"\x00"))
+		pointer, text = pointer+4, text+uint64(copy(m.Slice(text, uint64(len(item)+1)), item+"\x00"))
 	}
 	return success
 }
@@ -209,6 +211,13 @@ func now(clock uint64) uint64 {
 	return uint64(time.Since(epoch).Truncate(resolution))
 }
 
+func (s *System) clockResGet(m Memory, a []uint64) errno {
+	if a[0] > lastClock {
+		return errInvalid
+	}
+	return m.put64(a[1], uint64(resolution))
+}
+
 func (s *System) clockTimeGet(m Memory, a []uint64) errno {
 	if a[0] > lastClock {
 		return errInvalid
@@ -218,7 +227,7 @@ func (s *System) clockTimeGet(m Memory, a []uint64) errno {
 
 // pollOneoff finds every descriptor ready. With none to ask about, it sleeps until the first clock is due.
 func (s *System) pollOneoff(m Memory, a []uint64) errno {
-	const subscriptionSize, eventSize, absolute = 48, 32, 1
+	const subscriptionSize, eventSize, absolute, lastEvent = 48, 32, 1, 2
 	count := a[2]
 	if count == 0 || count > 4*maxOpen {
 		return errInvalid
@@ -228,7 +237,9 @@ func (s *System) pollOneoff(m Memory, a []uint64) errno {
 	waits := make([]uint64, 0, count)
 	for sub := range slices.Chunk(subscriptions, subscriptionSize) {
 		var wait uint64
-		if isClock := sub[8] == 0; isClock {
+		if isClock := sub[8] == 0; sub[8] > lastEvent || isClock && le.Uint32(sub[16:]) > lastClock {
+			return errInvalid
+		} else if isClock {
 			if wait = le.Uint64(sub[24:]); sub[40]&absolute != 0 {
 				wait -= min(wait, now(uint64(le.Uint32(sub[16:]))))
 			}

@@ -86,7 +86,7 @@ func newCall(request *agent.ModuleCall) *runtime.Call {
 
 func newModule(sent *channel.Module) *runtime.Module {
 	module := &runtime.Module{
-		Name: sent.Name, Digest: sent.Digest, Argv: channel.Strings(sent.Argv), Stdin: sent.Stdin,
+		Name: sent.Name, Digest: sent.Digest, Argv: channel.Strings(sent.Argv), Env: channel.Strings(sent.Env), Stdin: sent.Stdin,
 		Load: func() ([]byte, error) { return sent.Binary, nil },
 	}
 	for _, library := range sent.Libraries {
