@@ -50,7 +50,8 @@ func NewModule(name string, binary []byte) *runtime.Module {
 	return &runtime.Module{Name: name, Digest: Digest(binary), Load: func() ([]byte, error) { return binary, nil }}
 }
 
-// Validate reports whether the tier can run a binary, and as what. It compiles the module, and runs none of it.
+// Validate checks a binary's imports, exports and code, and says how the tier would run it. It runs none
+// of it, and leaves the slow step of making native code to [Sandbox.Compile], which keeps the result.
 func Validate(binary []byte) (kind Kind, err error) {
 	defer func() {
 		if err != nil {
@@ -58,33 +59,25 @@ func Validate(binary []byte) (kind Kind, err error) {
 		}
 	}()
 	defer recoverCompiler(&err)
-	u, module, err := newUnit(binary, guard.Options{})
+	u, _, err := newUnit(binary, guard.Options{})
 	if err != nil {
 		return "", err
 	}
 	if kind, err = u.checkMain(nil); err != nil {
 		return "", err
 	}
-	// The rewrite takes out some parts that can be at fault, so the module is first checked as it came.
+	// The rewrite takes out some parts that can be at fault, so the module is checked as it came.
 	original, err := wasmbin.Decode(binary)
-	if err == nil {
-		original.Customs = nil
-		err = compiles(configured(wazero.NewRuntimeConfigInterpreter()), original)
-	}
-	if err == nil {
-		err = compiles(engineConfig(), module)
-	}
-	return kind, err
-}
-
-func compiles(config wazero.RuntimeConfig, module *wasmbin.Module) error {
-	ctx := compileContext()
-	engine := wazero.NewRuntimeWithConfig(ctx, config)
-	_, err := engine.CompileModule(ctx, module.Encode())
 	if err != nil {
+		return "", err
+	}
+	original.Customs = nil
+	ctx := compileContext()
+	engine := wazero.NewRuntimeWithConfig(ctx, configured(wazero.NewRuntimeConfigInterpreter()))
+	if _, err = engine.CompileModule(ctx, original.Encode()); err != nil {
 		err = malformed(err)
 	}
-	return errors.Join(err, engine.Close(ctx))
+	return kind, errors.Join(err, engine.Close(ctx))
 }
 
 // unsupported is the cause for refusing a module that is sound in itself.

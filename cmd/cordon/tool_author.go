@@ -127,13 +127,19 @@ func testTool(c *cli.Context, h *host) error {
 
 func printOutcome(name string, outcome kit.Outcome) {
 	var report strings.Builder
-	if outcome.Mismatch == "" {
-		fmt.Fprintf(&report, "ok    %s", name)
-	} else {
+	switch {
+	case outcome.Mismatch != "":
 		fmt.Fprintf(&report, "FAIL  %s", name)
+	case outcome.Written:
+		fmt.Fprintf(&report, "wrote %s", name)
+	default:
+		fmt.Fprintf(&report, "ok    %s", name)
 	}
 	if usage := outcome.Usage; usage.Run > 0 {
 		fmt.Fprintf(&report, "  %.2f ms, %s of memory", runtime.Milliseconds(usage.Run), runtime.Size(usage.PeakMemory))
+	}
+	if outcome.Failure != "" {
+		fmt.Fprintf(&report, "\nthe case now expects a failure: %s", outcome.Failure)
 	}
 	if outcome.Mismatch != "" {
 		fmt.Fprintf(&report, "\n%s", outcome.Mismatch)

@@ -74,6 +74,12 @@ func addTool(c *cli.Context, h *host) error {
 				source, tool.Name, strings.Join(withheld, "; "), consent(tool))
 		}
 	}
+	if tool.Binary != nil {
+		// This is the last check of the module, and its first call finds the code in the cache.
+		if err := h.wasm.Compile(c.Context, wasm.NewModule(tool.Name, tool.Binary)); err != nil {
+			return err
+		}
+	}
 	if err := store.Add(c.Context, tool); err != nil {
 		return err
 	}

@@ -27,7 +27,7 @@ import (
 // Builder compiles tools' folders. Compilers run on the host, as they would for their user.
 type Builder struct {
 	// Sandbox runs a module to learn its schemas.
-	Sandbox runtime.Sandbox
+	Sandbox *wasm.Sandbox
 	// Log receives the compilers' messages.
 	Log io.Writer
 	// Quick leaves out wasm-opt.
@@ -63,11 +63,23 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 	if err != nil {
 		return nil, "", invalid(err)
 	}
+	bare := tool.Binary
 	if tool.Binary, err = tool.Pack(); err != nil {
 		return nil, "", err
 	}
+	if isTyped(bare) {
+		b.keepCode(ctx, wasm.NewModule(tool.Name, bare), wasm.NewModule(tool.Name, tool.Binary))
+	}
 	path := beside(source.Name, tool.Module)
 	return tool, path, writeBuild(dir, path, tool.Binary, began)
+}
+
+// keepCode files the native code that describe left under the packed module too, which differs only
+// by its manifest. A failure costs one more compilation.
+func (b Builder) keepCode(ctx context.Context, bare, packed *runtime.Module) {
+	if code, err := b.Sandbox.Precompiled(bare).Compiled(ctx); err == nil {
+		_ = b.Sandbox.Import(packed, code)
+	}
 }
 
 // writeBuild writes a module, and dates it so that lastBuild sees every change that it lacks.
@@ -197,9 +209,11 @@ func optimize(job compilation, path string, binary []byte) ([]byte, error) {
 	return readModule(path)
 }
 
+func isTyped(binary []byte) bool { return bytes.Contains(binary, []byte(typed.DescribeArgument)) }
+
 // describe asks a module that package typed serves for its arguments and its output's schema.
 func (b Builder) describe(ctx context.Context, source tomlfile.File, m *manifest.Manifest, binary []byte) error {
-	if !bytes.Contains(binary, []byte(typed.DescribeArgument)) {
+	if !isTyped(binary) {
 		return nil
 	}
 	fromTypes := source.Errorf("arguments", "this tool's arguments and output_schema come from its Go types: here, only set `data` on an argument that they have")

@@ -69,9 +69,10 @@ func compileGo(job compilation, out string) (string, error) {
 }
 
 // runGo runs a command of Go on the folder's package. Go starts neither git nor a C compiler for it.
+// A sandbox has no zone files, so the tag puts them in the module, for time.LoadLocation.
 func (c compilation) runGo(verb string, args ...string) ([]byte, error) {
 	return c.run([]string{"GOOS=wasip1", "GOARCH=wasm", "CGO_ENABLED=0", "GOWORK=off"},
-		"go", slices.Concat([]string{"-C", c.dir, verb, "-buildvcs=false"}, args, []string{"."})...)
+		"go", slices.Concat([]string{"-C", c.dir, verb, "-buildvcs=false", "-tags=timetzdata"}, args, []string{"."})...)
 }
 
 const cTarget = "--target=wasm32-wasi"

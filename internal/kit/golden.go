@@ -8,6 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/internal/atomicfile"
@@ -75,14 +77,17 @@ func (c Case) Call(tool *Tool, fallback runtime.Limits) (*runtime.Call, error) {
 type Outcome struct {
 	// Mismatch is empty for a case that passed.
 	Mismatch string
-	Usage    runtime.Usage
-	// Trap is set when the module crashed, which no golden file can expect.
+	// Written says that the golden file is new or changed, and Failure what it then expects, if not success.
+	Written bool
+	Failure string
+	Usage   runtime.Usage
+	// Trap is set when the module crashed on the Wasm tier.
 	Trap *wasm.Trap
 	// Log is what a tool printed, which is not part of its result.
 	Log string
 }
 
-// Check runs the case. With update, what it gives becomes its golden file.
+// Check runs the case. With update, what it gives becomes its golden file. None can expect a crash.
 func (c Case) Check(ctx context.Context, tool *Tool, dispatcher *runtime.Dispatcher, tier runtime.Tier, update bool) (outcome Outcome, _ error) {
 	var result *runtime.Result
 	call, err := c.Call(tool, dispatcher.Limits())
@@ -102,17 +107,50 @@ func (c Case) Check(ctx context.Context, tool *Tool, dispatcher *runtime.Dispatc
 			outcome.Log = string(result.Stdout) + string(result.Stderr)
 		}
 	}
+	failure := describeFailure(result, err)
+	if wasm.Crashed(tool.Name, err) {
+		outcome.Mismatch = failure
+		return outcome, nil
+	} else if err == nil && programCrashed(result) {
+		outcome.Mismatch, outcome.Log = "the tool crashed, with "+failure, string(result.Stderr)
+		return outcome, nil
+	}
 	got, path := transcript(result, err), filepath.Join(c.dir, c.Name+".golden")
-	if update {
+	want, err := os.ReadFile(path)
+	if update && (err != nil || !bytes.Equal(got, want)) {
+		outcome.Written, outcome.Failure = true, failure
 		return outcome, atomicfile.Write(path, got, 0o644)
 	}
-	want, err := os.ReadFile(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		outcome.Mismatch = fmt.Sprintf("there is no %s.golden: run with --update, and read what that writes", c.Name)
 		return outcome, nil
 	}
 	outcome.Mismatch = firstDifference(string(got), string(want))
 	return outcome, err
+}
+
+// crashReport matches what Go, Rust and Python print before they turn a crash into an ordinary exit.
+var crashReport = regexp.MustCompile(`(?m)^(goroutine \d+ .*\[.*\]:|thread '.* panicked at .*|Traceback \(most recent call last\):)$`)
+
+func programCrashed(result *runtime.Result) bool {
+	const illegal, trap, abort, bus, arithmetic, segment = 4, 5, 6, 7, 8, 11 // The signals of Linux.
+	return slices.Contains([]int{illegal, trap, abort, bus, arithmetic, segment}, result.ExitCode-128) ||
+		result.ExitCode != 0 && crashReport.Match(result.Stderr)
+}
+
+// describeFailure is empty for a call that succeeded.
+func describeFailure(result *runtime.Result, err error) string {
+	switch {
+	case err != nil:
+		return fmt.Sprintf("%s: %v", runtime.AsError(err).Code, err)
+	case result.Killed != "":
+		return fmt.Sprintf("a kill (%s)", result.Killed)
+	case result.ExitCode != 0:
+		return fmt.Sprint("exit code ", result.ExitCode)
+	case result.Truncated || result.Lost != "":
+		return "lost output"
+	}
+	return ""
 }
 
 // transcript is a call's outcome as a golden file holds it: the text, then a section for all else.

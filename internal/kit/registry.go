@@ -46,8 +46,8 @@ func Push(ctx context.Context, tool *Tool, to string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	// With no time in it, the same tool always has the same digest.
-	config := fmt.Appendf(nil, `{"architecture":"wasm","os":"wasip1","layerDigests":[%q]}`, wasm.Digest(binary))
+	// Other clients require a time. With a fixed one, the same tool always has the same digest.
+	config := fmt.Appendf(nil, `{"created":"1970-01-01T00:00:00Z","architecture":"wasm","os":"wasip1","layerDigests":[%q]}`, wasm.Digest(binary))
 	var blobs []v1.Descriptor
 	for _, blob := range []v1.Layer{static.NewLayer(config, configType), static.NewLayer(binary, moduleType)} {
 		if err := remote.WriteLayer(reference.Context(), blob, remoteOptions(ctx)...); err != nil {
