@@ -135,7 +135,7 @@ func (in *invocation) declaredCall(values manifest.Values, open func(string) (ru
 // that the tool declares, and under parse_document's floor as well as its own.
 func (in *invocation) claimedCall(base runtime.Call, file runtime.File) (*runtime.Call, error) {
 	args := manifest.Values{in.tool.declared.DocumentArgument(): json.RawMessage(`"document"`)}
-	for _, name := range []string{"select", "password", "include_hidden", "main_content"} {
+	for _, name := range parserOptions {
 		if _, wanted := in.tool.arguments[name]; wanted && in.values[name] != nil {
 			args[name] = in.values[name]
 		}

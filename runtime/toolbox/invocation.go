@@ -20,6 +20,8 @@ type invocation struct {
 	values manifest.Values
 	// file is the document that the caller has read, in place of an argument that names one.
 	file *runtime.File
+	// told holds the warnings that a document gets once, however many of its members earn them.
+	told []string
 	// opened counts the files opened so far, and read their bytes.
 	opened int
 	read   runtime.Size

@@ -161,7 +161,7 @@ func (in *invocation) claimant(file runtime.File) *invocation {
 	return nil
 }
 
-// runClaimed runs the tool that claims a file. A program's output stands for a parser's text.
+// runClaimed runs the tool that claims a file, and tells of the options that it could not be given.
 func (in *invocation) runClaimed(ctx context.Context, base runtime.Call, file runtime.File, options convert.Options) (*runtime.Result, error) {
 	claimant := in.claimant(file)
 	if claimant == nil {
@@ -171,11 +171,24 @@ func (in *invocation) runClaimed(ctx context.Context, base runtime.Call, file ru
 		claimant.values = maps.Clone(claimant.values)
 		delete(claimant.values, "select")
 	}
-	call, err := claimant.claimedCall(base, file)
+	result, err := claimant.readClaimed(ctx, base, file)
+	switch ignored := claimant.ignoredOptions(); {
+	case ignored == "":
+	case err != nil:
+		err = fmt.Errorf("%w (%s)", err, ignored)
+	case !slices.Contains(in.told, ignored):
+		in.told, result.Warnings = append(in.told, ignored), append(result.Warnings, ignored)
+	}
+	return result, err
+}
+
+// readClaimed runs a claiming tool. A program's output stands for a parser's text.
+func (in *invocation) readClaimed(ctx context.Context, base runtime.Call, file runtime.File) (*runtime.Result, error) {
+	call, err := in.claimedCall(base, file)
 	if err != nil {
 		return nil, err
 	}
-	result, err := claimant.dispatch(ctx, call)
+	result, err := in.dispatch(ctx, call)
 	switch {
 	case err != nil:
 		return nil, err
