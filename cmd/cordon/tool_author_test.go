@@ -22,7 +22,7 @@ import (
 
 // choresTool makes the working folder a tool whose module is a WASI command.
 func choresTool(t *testing.T) *cordontest.User {
-	u := wasmOnly(t)
+	u := cordontest.New(t)
 	build := exec.Command("go", "build", "-o", filepath.Join(u.Dir, "chores.wasm"), "./testdata/tools/chores")
 	build.Env = append(os.Environ(), "GOOS=wasip1", "GOARCH=wasm")
 	if out, err := build.CombinedOutput(); err != nil {
@@ -67,7 +67,7 @@ func TestUpdateSaysWhatItRecords(t *testing.T) {
 }
 
 func TestACrashFailsOnAHigherTier(t *testing.T) {
-	u := wasmOnly(t)
+	u := cordontest.New(t)
 	u.Configure(`containers.containerd = "private"`)
 	u.Need(runtime.GVisor)
 	u.Write("tests/case.json", `{}`)
