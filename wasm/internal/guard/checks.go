@@ -51,13 +51,13 @@ type funcRewriter struct {
 	frames []frame
 	// run is the longest way here from a check.
 	run int
-	// scratch is an added i32 local, or -1 until one is needed.
-	scratch int
+	// scratch holds the added locals of each type. None keeps a value from one original instruction to the next.
+	scratch map[bin.Type][]uint32
 }
 
 func (r *rewriter) rewriteFunc(index int, instrs []bin.Instr) {
 	f := &r.module.Funcs[index]
-	w := funcRewriter{rewriter: r, f: f, code: make([]byte, 0, len(f.Code)*5/4), frames: []frame{{op: bin.Block}}, scratch: -1}
+	w := funcRewriter{rewriter: r, f: f, code: make([]byte, 0, len(f.Code)*5/4), frames: []frame{{op: bin.Block}}, scratch: map[bin.Type][]uint32{}}
 	// The callers of a leaf count its length as their own.
 	if r.leaves[len(r.module.Imports)-addedImports+index] == 0 {
 		w.checkHere()
@@ -118,8 +118,14 @@ func (w *funcRewriter) rewrite(in, previous *bin.Instr) {
 		}
 	case bin.MemoryInit, bin.TableInit, bin.TableCopy, bin.TableFill, bin.TableGrow:
 		// The sizes of modules and tables keep one of these short. Their fuel keeps a series short.
-		w.emit(bin.With(bin.LocalTee, w.scratchLocal()))
-		w.emit(w.check(costOf(w.scratchLocal())...)...)
+		size := w.scratchLocal(bin.I32, 0)
+		w.emit(bin.With(bin.LocalTee, size))
+		w.emit(w.check(costOf(size)...)...)
+	default:
+		if code := w.forArm64(in); code != nil {
+			w.emit(code...)
+			return
+		}
 	}
 	w.emit(*in)
 	switch in.Op {
@@ -184,16 +190,17 @@ func (w *funcRewriter) boundMemory(in, previous *bin.Instr) {
 	case w.Unchecked || previous.Op == bin.I32Const && uint32(previous.Value) <= smallBulk:
 		w.emit(*in)
 	default:
-		size := w.scratchLocal()
+		size := w.scratchLocal(bin.I32, 0)
 		w.emit(bin.With(bin.LocalTee, size), get(size), bin.Const(smallBulk), bin.Do(bin.I32LeU),
 			bin.Instr{Op: bin.If, Value: int64(w.bulkType)}, *in, bin.Do(bin.Else), bin.With(bin.Call, helper), bin.Do(bin.End))
 	}
 }
 
-func (w *funcRewriter) scratchLocal() uint32 {
-	if w.scratch < 0 {
-		w.scratch = len(w.module.Types[w.f.Type].Params) + len(w.f.Locals)
-		w.f.Locals = append(slices.Clip(w.f.Locals), bin.I32)
+// scratchLocal returns the nth added local of a type.
+func (w *funcRewriter) scratchLocal(kind bin.Type, n int) uint32 {
+	for len(w.scratch[kind]) <= n {
+		w.scratch[kind] = append(w.scratch[kind], uint32(len(w.module.Types[w.f.Type].Params)+len(w.f.Locals)))
+		w.f.Locals = append(slices.Clip(w.f.Locals), kind)
 	}
-	return uint32(w.scratch)
+	return w.scratch[kind][n]
 }

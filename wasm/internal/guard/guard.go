@@ -1,7 +1,8 @@
 // Package guard rewrites a module so that the host can stop it, bound it and copy it.
 //
 // The rewritten module calls the host at short intervals whatever it does, cannot make the host
-// allocate without bound, and neither runs code nor writes memory when it is instantiated.
+// allocate without bound, and neither runs code nor writes memory when it is instantiated. On
+// arm64 it also does without the instructions that wazero miscompiles there.
 package guard
 
 import (
@@ -15,7 +16,7 @@ import (
 )
 
 // Version is part of every key in the compile cache. It changes whenever Rewrite's output does.
-const Version = 1
+const Version = 2
 
 // Prefix begins the name of everything that Rewrite adds. A module's own imports and exports may not use it.
 const Prefix = "cordon:"
@@ -60,6 +61,8 @@ type Options struct {
 	Profile bool
 	// Unchecked leaves out the interrupt checks, to measure what they cost. Nothing can stop such a module.
 	Unchecked bool
+	// asOnArm64 lets a test on any processor run what arm64 gets.
+	asOnArm64 bool
 }
 
 // Info is what the host must know about a rewritten module.

@@ -69,12 +69,24 @@ const (
 	I32Add             Op = 0x6a
 	I32Sub             Op = 0x6b
 	I32Mul             Op = 0x6c
+	I32DivS            Op = 0x6d
+	I32DivU            Op = 0x6e
+	I32RemS            Op = 0x6f
+	I32RemU            Op = 0x70
 	I32Or              Op = 0x72
 	I32ShrU            Op = 0x76
 	I64Add             Op = 0x7c
+	I64Sub             Op = 0x7d
+	I64Mul             Op = 0x7e
+	I64DivS            Op = 0x7f
+	I64DivU            Op = 0x80
+	I64RemS            Op = 0x81
+	I64RemU            Op = 0x82
 	I64Shl             Op = 0x86
 	I32WrapI64         Op = 0xa7
 	I64ExtendI32U      Op = 0xad
+	I32ReinterpretF32  Op = 0xbc
+	I64ReinterpretF64  Op = 0xbd
 	RefNull            Op = 0xd0
 	RefIsNull          Op = 0xd1
 	RefFunc            Op = 0xd2
@@ -92,10 +104,23 @@ const (
 	V128Store             = prefixVector | 0x0b
 	V128Const             = prefixVector | 0x0c
 	I8x16Shuffle          = prefixVector | 0x0d
+	I8x16Swizzle          = prefixVector | 0x0e
 	I8x16Splat            = prefixVector | 0x0f
+	I32x4ReplaceLane      = prefixVector | 0x1c
+	I64x2ReplaceLane      = prefixVector | 0x1e
+	F32x4ReplaceLane      = prefixVector | 0x20
+	F64x2ReplaceLane      = prefixVector | 0x22
 	I8x16Eq               = prefixVector | 0x23
 	I8x16Ne               = prefixVector | 0x24
+	V128Not               = prefixVector | 0x4d
 	I8x16Bitmask          = prefixVector | 0x64
+	I8x16NarrowS          = prefixVector | 0x65
+	I8x16NarrowU          = prefixVector | 0x66
+	I16x8NarrowS          = prefixVector | 0x85
+	I16x8NarrowU          = prefixVector | 0x86
+	I32x4Bitmask          = prefixVector | 0xa4
+	I32x4Dot              = prefixVector | 0xba
+	I64x2Bitmask          = prefixVector | 0xc4
 )
 
 // Opens reports whether the instruction begins a block, which an end closes.
