@@ -23,6 +23,7 @@ const (
 )
 
 func get(local uint32) bin.Instr { return bin.With(bin.LocalGet, local) }
+func set(local uint32) bin.Instr { return bin.With(bin.LocalSet, local) }
 
 func (r *rewriter) addMemoryHelpers() {
 	m := r.module

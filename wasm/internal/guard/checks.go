@@ -122,7 +122,7 @@ func (w *funcRewriter) rewrite(in, previous *bin.Instr) {
 		w.emit(bin.With(bin.LocalTee, size))
 		w.emit(w.check(costOf(size)...)...)
 	default:
-		if code := w.forArm64(in); code != nil {
+		if code := w.replacement(in); code != nil {
 			w.emit(code...)
 			return
 		}

@@ -1,8 +1,8 @@
 // Package guard rewrites a module so that the host can stop it, bound it and copy it.
 //
 // The rewritten module calls the host at short intervals whatever it does, cannot make the host
-// allocate without bound, and neither runs code nor writes memory when it is instantiated. On
-// arm64 it also does without the instructions that wazero miscompiles there.
+// allocate without bound, and neither runs code nor writes memory when it is instantiated. It
+// also does without the instructions that wazero miscompiles for this processor.
 package guard
 
 import (
@@ -61,8 +61,8 @@ type Options struct {
 	Profile bool
 	// Unchecked leaves out the interrupt checks, to measure what they cost. Nothing can stop such a module.
 	Unchecked bool
-	// asOnArm64 lets a test on any processor run what arm64 gets.
-	asOnArm64 bool
+	// everyProcessor lets a test run the replacements that other processors get.
+	everyProcessor bool
 }
 
 // Info is what the host must know about a rewritten module.
@@ -130,6 +130,9 @@ func Rewrite(m *bin.Module, options Options) (*Info, error) {
 		var err error
 		if instrs, err = original.Instrs(instrs[:0], &original.Funcs[i]); err != nil {
 			return nil, err
+		}
+		if err := original.TypeSelects(&original.Funcs[i], instrs); err != nil {
+			return nil, fmt.Errorf("in function %d, %w", len(original.Imports)+i, err)
 		}
 		r.rewriteFunc(i, instrs)
 	}

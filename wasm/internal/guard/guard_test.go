@@ -106,7 +106,7 @@ func FuzzRewrite(f *testing.F) {
 		binary = m.Encode() // wazero's own decoder trusts the sizes in custom sections.
 		r := newRig(t, wazero.NewRuntimeConfig().WithMemoryLimitPages(64).WithDebugInfoEnabled(false))
 		r.ticksLeft = 2000
-		guarded, err := r.guarded(binary, Options{asOnArm64: len(binary)%2 == 0})
+		guarded, err := r.guarded(binary, Options{everyProcessor: len(binary)%2 == 0})
 		if err != nil {
 			return
 		}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"flag"
+	"fmt"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -63,11 +64,15 @@ func operations(t testing.TB) (all []operation) {
 			if params < 0 {
 				t.Fatalf("no operands fit %#x", op)
 			}
-			all = append(all, operation{in, bin.FuncType{Params: operands[params], Results: results}})
+			signature := bin.FuncType{Params: operands[params], Results: results}
+			if all = append(all, operation{in, signature}); op > bin.I8x16Splat+5 && op <= bin.F64x2ReplaceLane {
+				all = append(all, operation{bin.Instr{Op: op, Raw: []byte{0}}, signature}) // The first lane has code of its own.
+			}
 		}
 	}
 	for _, a := range numbers {
-		all = append(all, operation{bin.With(bin.SelectTyped, uint32(a)), bin.FuncType{Params: []bin.Type{a, a, bin.I32}, Results: []bin.Type{a}}})
+		signature := bin.FuncType{Params: []bin.Type{a, a, bin.I32}, Results: []bin.Type{a}}
+		all = append(all, operation{bin.Do(bin.Select), signature}, operation{bin.With(bin.SelectTyped, uint32(a)), signature})
 	}
 	return all
 }
@@ -117,18 +122,19 @@ func crowded(random *rand.Rand, op operation) []byte {
 		m.AddFunc("callee", bin.FuncType{Params: []bin.Type{kind}}, nil, nil)
 	}
 	var before, after []bin.Instr
-	passed := random.Float64()
+	passed := 1.5*random.Float64() - 0.5
 	for i, kind := range locals {
 		local, row := uint32(1+i), slices.Index(numbers, kind)
-		before = append(before, bin.Const(0), bin.Instr{Op: loads[row], Y: slot * local}, bin.With(bin.LocalSet, local))
+		before = slices.Insert(before, 3*random.IntN(i+1), bin.Const(0), bin.Instr{Op: loads[row], Y: slot * local}, bin.With(bin.LocalSet, local))
 		after = slices.Insert(after, 3*random.IntN(i+1), bin.Const(0), get(local), bin.Instr{Op: stores[row], Y: slot * local})
 		if random.Float64() < passed {
 			work = append(work, get(local), bin.With(bin.Call, uint32(row)))
 		}
 	}
-	if random.IntN(3) == 0 {
-		work = slices.Concat([]bin.Instr{bin.Do(bin.Loop)}, work,
-			[]bin.Instr{get(0), bin.Const(1), bin.Do(bin.I32Sub), bin.With(bin.LocalTee, 0), bin.With(bin.BrIf, 0), bin.Do(bin.End)})
+	if random.IntN(2) == 0 {
+		work = slices.Concat([]bin.Instr{
+			bin.Do(bin.Block), bin.Do(bin.Loop), get(0), bin.Const(1), bin.Do(bin.I32Sub), bin.With(bin.LocalTee, 0), bin.Do(bin.I32Eqz), bin.With(bin.BrIf, 1),
+		}, work, []bin.Instr{bin.With(bin.Br, 0), bin.Do(bin.End), bin.Do(bin.End)})
 	}
 	m.Exports = []bin.Export{{Name: "f", Index: m.AddFunc("f", bin.FuncType{Params: []bin.Type{bin.I32}}, locals, slices.Concat(before, work, after))}}
 	m.Data = []bin.Data{{Offset: []bin.Instr{bin.Const(0)}, Bytes: harmless(random, op.Op, slot*(1+len(locals)))}}
@@ -142,7 +148,11 @@ func harmless(random *rand.Rand, op bin.Op, size int) (data []byte) {
 		varying = 0x00ffffff // A negative float has no unsigned integer.
 	}
 	for len(data) < size {
-		data = binary.LittleEndian.AppendUint32(data, 0x40000000|random.Uint32()&varying)
+		word := 0x40000000 | random.Uint32()&varying
+		if (op == bin.Select || op == bin.SelectTyped) && random.IntN(2) == 0 {
+			word = 0
+		}
+		data = binary.LittleEndian.AppendUint32(data, word)
 	}
 	return data
 }
@@ -163,18 +173,20 @@ func TestEveryInstructionIsRightWhenRegistersRunOut(t *testing.T) {
 		return slices.Clone(memory)
 	}
 	for _, op := range operations(t) {
-		tries, wrong := *rounds, 0
-		if slices.Contains(miscompiled, op.Op) {
-			tries *= 40
-		}
-		for seed := range tries {
-			module := crowded(rand.New(rand.NewPCG(uint64(seed), uint64(op.Op))), op)
-			if !bytes.Equal(run(compiler.guarded(module, Options{})), run(interpreter.plain(module))) {
-				wrong++
+		t.Run(fmt.Sprintf("%x", bin.AppendCode(nil, op.Instr)), func(t *testing.T) {
+			tries, wrong := *rounds, 0
+			if op.miscompiled() {
+				tries = max(tries, 40)
 			}
-		}
-		if wrong > 0 {
-			t.Errorf("the instruction %#x is wrong in %d of %d functions", op.Op, wrong, tries)
-		}
+			for seed := range tries {
+				module := crowded(rand.New(rand.NewPCG(uint64(seed), uint64(op.Op))), op)
+				if !bytes.Equal(run(compiler.guarded(module, Options{})), run(interpreter.plain(module))) {
+					wrong++
+				}
+			}
+			if wrong > 0 {
+				t.Errorf("%d of %d functions are wrong", wrong, tries)
+			}
+		})
 	}
 }

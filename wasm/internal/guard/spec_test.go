@@ -101,7 +101,7 @@ func runScript(t *testing.T, path string, seen map[bin.Op]bool) (calls int) {
 		if err != nil {
 			continue // It imports from the suite's other modules.
 		}
-		guarded, err := r.guarded(binary, Options{Profile: i%2 == 1, asOnArm64: true})
+		guarded, err := r.guarded(binary, Options{Profile: i%2 == 1, everyProcessor: true})
 		if err != nil {
 			// wazero reads a group of types, as the one piece of that proposal.
 			if !strings.Contains(err.Error(), "garbage collection is off") {

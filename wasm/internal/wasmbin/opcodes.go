@@ -83,10 +83,14 @@ const (
 	I64RemS            Op = 0x81
 	I64RemU            Op = 0x82
 	I64Shl             Op = 0x86
+	F32Copysign        Op = 0x98
+	F64Copysign        Op = 0xa6
 	I32WrapI64         Op = 0xa7
 	I64ExtendI32U      Op = 0xad
 	I32ReinterpretF32  Op = 0xbc
 	I64ReinterpretF64  Op = 0xbd
+	F32ReinterpretI32  Op = 0xbe
+	F64ReinterpretI64  Op = 0xbf
 	RefNull            Op = 0xd0
 	RefIsNull          Op = 0xd1
 	RefFunc            Op = 0xd2
@@ -113,6 +117,8 @@ const (
 	I8x16Eq               = prefixVector | 0x23
 	I8x16Ne               = prefixVector | 0x24
 	V128Not               = prefixVector | 0x4d
+	V128Bitselect         = prefixVector | 0x52
+	I8x16Popcnt           = prefixVector | 0x62
 	I8x16Bitmask          = prefixVector | 0x64
 	I8x16NarrowS          = prefixVector | 0x65
 	I8x16NarrowU          = prefixVector | 0x66
@@ -121,6 +127,11 @@ const (
 	I32x4Bitmask          = prefixVector | 0xa4
 	I32x4Dot              = prefixVector | 0xba
 	I64x2Bitmask          = prefixVector | 0xc4
+	I64x2Mul              = prefixVector | 0xd5
+	F32x4Min              = prefixVector | 0xe8
+	F32x4Max              = prefixVector | 0xe9
+	F64x2Min              = prefixVector | 0xf4
+	F64x2Max              = prefixVector | 0xf5
 )
 
 // Opens reports whether the instruction begins a block, which an end closes.

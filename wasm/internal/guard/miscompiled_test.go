@@ -15,10 +15,16 @@ import (
 	bin "github.com/cordon/cordon/wasm/internal/wasmbin"
 )
 
-// miscompiled are the instructions that wazero gets wrong on arm64.
-var miscompiled = []bin.Op{
-	bin.I32RemS, bin.I32RemU, bin.I64RemS, bin.I64RemU, bin.F32x4ReplaceLane, bin.F64x2ReplaceLane,
-	bin.I8x16NarrowS, bin.I8x16NarrowU, bin.I16x8NarrowS, bin.I16x8NarrowU, bin.I32x4Dot, bin.I64x2Bitmask,
+// miscompiled reports whether wazero gets an operation wrong on some processor.
+func (op operation) miscompiled() bool {
+	if op.Op == bin.Select || op.Op == bin.SelectTyped {
+		return op.Results[0] != bin.I32 && op.Results[0] != bin.I64
+	}
+	return slices.Contains([]bin.Op{
+		bin.I32RemS, bin.I32RemU, bin.I64RemS, bin.I64RemU, bin.F32x4ReplaceLane, bin.F64x2ReplaceLane,
+		bin.I8x16NarrowS, bin.I8x16NarrowU, bin.I16x8NarrowS, bin.I16x8NarrowU, bin.I32x4Dot, bin.I64x2Bitmask,
+		bin.F32Copysign, bin.F64Copysign, bin.I8x16Popcnt, bin.V128Bitselect, bin.I64x2Mul, bin.F32x4Min, bin.F32x4Max, bin.F64x2Min, bin.F64x2Max,
+	}, op.Op)
 }
 
 // edges are where integers change their sign or their width, and signalling NaNs of both widths.
@@ -34,7 +40,7 @@ func outcome(t *testing.T, instance api.Module, op operation, args []uint64) str
 		trap, _, _ := strings.Cut(err.Error(), "\n")
 		return trap
 	}
-	if op.Results[0] == bin.I32 {
+	if op.Results[0] == bin.I32 || op.Results[0] == bin.F32 {
 		results[0] = uint64(uint32(results[0]))
 	}
 	return fmt.Sprintf("%x", results)
@@ -57,20 +63,21 @@ func arguments(random *rand.Rand, op operation, first ...int64) (args []uint64) 
 	return args
 }
 
+// One instruction alone leaves registers to spare, so wazero compiles the original rightly.
 func TestReplacementsKeepResultsAndTraps(t *testing.T) {
-	interpreter, compiler := newRig(t, wazero.NewRuntimeConfigInterpreter()), newRig(t, wazero.NewRuntimeConfigCompiler())
+	compiler := newRig(t, wazero.NewRuntimeConfigCompiler())
 	random := rand.New(rand.NewPCG(1, 2))
 	compare := func(op operation, body []bin.Instr, calls [][]uint64) {
 		m := &bin.Module{Names: map[uint32]string{}}
 		m.Exports = []bin.Export{{Name: "f", Index: m.AddFunc("f", op.FuncType, nil, body)}}
-		if binary, _, _ := rewritten(m.Encode(), Options{asOnArm64: true}); bytes.Contains(binary, m.Funcs[0].Code) {
+		if binary, _, _ := rewritten(m.Encode(), Options{everyProcessor: true}); bytes.Contains(binary, m.Funcs[0].Code) {
 			t.Fatalf("%#x is not replaced", op.Op)
 		}
-		original, err := interpreter.plain(m.Encode())
+		original, err := compiler.plain(m.Encode())
 		if err != nil {
 			t.Fatal(err)
 		}
-		replaced, err := compiler.guarded(m.Encode(), Options{asOnArm64: true})
+		replaced, err := compiler.guarded(m.Encode(), Options{everyProcessor: true})
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -80,17 +87,18 @@ func TestReplacementsKeepResultsAndTraps(t *testing.T) {
 			}
 		}
 	}
-	all := operations(t)
-	for _, code := range miscompiled {
-		op := all[slices.IndexFunc(all, func(op operation) bool { return op.Op == code })]
+	for _, op := range operations(t) {
+		if !op.miscompiled() {
+			continue
+		}
 		var calls [][]uint64
 		for _, a := range edges {
 			for _, b := range edges {
 				calls = append(calls, arguments(random, op, a, b, b), arguments(random, op, a), arguments(random, op))
 			}
 		}
-		compare(op, append([]bin.Instr{get(0), get(1)}[:len(op.Params)], op.Instr), calls)
-		if op.Params[0] == bin.V128 {
+		compare(op, append([]bin.Instr{get(0), get(1), get(2)}[:len(op.Params)], op.Instr), calls)
+		if op.Params[0] != bin.I32 && op.Params[0] != bin.I64 {
 			continue
 		}
 		// A compiler treats a constant divisor differently, and could drop a result that nothing uses.
