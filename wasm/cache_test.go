@@ -75,12 +75,14 @@ func TestProcessesShareOneCache(t *testing.T) {
 		startAndCall(t, dir)
 		return
 	}
-	dir := filepath.Join(t.TempDir(), "cache")
+	dir, emulated := filepath.Join(t.TempDir(), "cache"), testenv.Emulated(t)
 	var group sync.WaitGroup
 	for range 8 {
+		child := exec.Command(os.Args[0], "-test.run=^TestProcessesShareOneCache$")
+		if child.Env = append(os.Environ(), variable+"="+dir); emulated {
+			testenv.Emulate(t, child)
+		}
 		group.Go(func() {
-			child := exec.Command(os.Args[0], "-test.run=^TestProcessesShareOneCache$")
-			child.Env = append(os.Environ(), variable+"="+dir)
 			if out, err := child.CombinedOutput(); err != nil {
 				t.Errorf("%v\n%s", err, out)
 			}

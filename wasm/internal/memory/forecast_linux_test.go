@@ -4,9 +4,14 @@ import (
 	"bytes"
 	"slices"
 	"testing"
+
+	"github.com/cordon/cordon/internal/testenv"
 )
 
 func TestAForecastCopiesTheUsualPagesAndChangesNoByte(t *testing.T) {
+	if testenv.Emulated(t) {
+		t.Skip("the emulator ignores the advice to copy pages ahead")
+	}
 	page := len(zeroPage)
 	content := bytes.Repeat([]byte("snapshot"), 32*page/8)
 	image := NewImage(content, false)
