@@ -23,6 +23,9 @@ const (
 	maxPathSize = 4096
 )
 
+// unpackingVersion rises when the same layers come to give other files, so that setup builds again.
+const unpackingVersion = 1
+
 const (
 	whiteoutPrefix = ".wh."
 	opaqueMarker   = ".wh..wh..opq"
@@ -31,7 +34,9 @@ const (
 // unpacker applies OCI layers to a folder. It resolves links as the sandbox will, with the folder
 // as "/", and touches files only through an [os.Root], so that a mistake in that cannot escape either.
 type unpacker struct {
-	root    *os.Root
+	root *os.Root
+	// forRoot is set for an image that expects to run as root.
+	forRoot bool
 	size    runtime.Size
 	entries int
 	// fresh holds the current layer's paths and their parents, which its own whiteouts spare.
@@ -82,17 +87,15 @@ func (u *unpacker) entry(header *tar.Header, content io.Reader) error {
 		return u.hide(path.Join(dir, hidden))
 	}
 
-	if !u.fresh[dir] {
-		if err := u.root.MkdirAll(dir, 0o755); err != nil {
-			return err
-		}
+	if err := u.makeParents(dir); err != nil {
+		return err
 	}
 	for parent := name; parent != "."; parent = path.Dir(parent) {
 		u.fresh[parent] = true
 	}
 	old, err := u.root.Lstat(name)
 	if err == nil && old.IsDir() && header.Typeflag == tar.TypeDir {
-		return u.root.Chmod(name, permissions(header))
+		return u.root.Chmod(name, u.permissions(header))
 	}
 	if err == nil {
 		if err := u.root.RemoveAll(name); err != nil {
@@ -103,6 +106,23 @@ func (u *unpacker) entry(header *tar.Header, content io.Reader) error {
 		}
 	}
 	return u.create(name, header, content)
+}
+
+// makeParents makes the folders that a layer leaves out, open to all whatever the umask.
+func (u *unpacker) makeParents(dir string) error {
+	if u.fresh[dir] {
+		return nil
+	}
+	if _, err := u.root.Lstat(dir); !errors.Is(err, fs.ErrNotExist) {
+		return err
+	}
+	if err := u.makeParents(path.Dir(dir)); err != nil {
+		return err
+	}
+	if err := u.root.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	return u.root.Chmod(dir, 0o755)
 }
 
 // forget drops what the layer had put below a folder that it then replaced.
@@ -121,7 +141,7 @@ func (u *unpacker) create(name string, header *tar.Header, content io.Reader) er
 		if err := u.root.Mkdir(name, 0o700); err != nil {
 			return err
 		}
-		return u.root.Chmod(name, permissions(header))
+		return u.root.Chmod(name, u.permissions(header))
 	case tar.TypeSymlink:
 		return u.root.Symlink(header.Linkname, name)
 	case tar.TypeLink:
@@ -136,7 +156,7 @@ func (u *unpacker) create(name string, header *tar.Header, content io.Reader) er
 			return err
 		}
 		_, err = io.Copy(file, content)
-		if err := errors.Join(err, file.Chmod(permissions(header)), file.Close()); err != nil {
+		if err := errors.Join(err, file.Chmod(u.permissions(header)), file.Close()); err != nil {
 			return err
 		}
 		// Python trusts its bytecode only while the source keeps its time.
@@ -146,10 +166,10 @@ func (u *unpacker) create(name string, header *tar.Header, content io.Reader) er
 }
 
 // permissions returns an entry's mode without setuid and setgid. Every file comes to belong to
-// root, so what the image's own user could read or run is opened to all.
-func permissions(header *tar.Header) fs.FileMode {
+// root and no tool runs as root, so what the image's own user could read or run is opened to all.
+func (u *unpacker) permissions(header *tar.Header) fs.FileMode {
 	mode := fs.FileMode(header.Mode) & fs.ModePerm
-	if header.Uid != 0 {
+	if header.Uid != 0 || u.forRoot {
 		mode |= mode>>3&0o050 | mode>>6&0o005
 	}
 	if header.Typeflag != tar.TypeDir {

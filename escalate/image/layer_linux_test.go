@@ -169,3 +169,18 @@ func TestAnImageKeepsNoPrivilege(t *testing.T) {
 		t.Errorf("the disk holds:\n%s", disk)
 	}
 }
+
+func TestAToolCanReadWhatTheImagesUserCould(t *testing.T) {
+	defer syscall.Umask(syscall.Umask(0o077))
+	for user, want := range map[string]fs.FileMode{"": 0o755, "root": 0o755, "0:0": 0o755, "app": 0o700, "1000:0": 0o700} {
+		built, err := prepare(t, saved(t, imageOf(t, v1.Config{User: user}, []entry{
+			{Typeflag: tar.TypeDir, Name: "root", Mode: 0o700}, {Typeflag: tar.TypeReg, Name: "root/.local/bin/tool", Mode: 0o700},
+		})))
+		must(t, err)
+		for name, want := range map[string]fs.FileMode{"root": want, "root/.local": 0o755, "root/.local/bin": 0o755, "root/.local/bin/tool": want, "..": 0o700} {
+			if info, err := os.Stat(filepath.Join(built.Root, name)); err != nil || info.Mode().Perm() != want {
+				t.Errorf("for the user %q, %s: %v, %v, want %v", user, name, info.Mode(), err, want)
+			}
+		}
+	}
+}

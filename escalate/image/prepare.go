@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/sha256"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -79,7 +80,7 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *re
 	if err := removeTree(work); err != nil {
 		return err
 	}
-	if s.current(name) && !s.outdated(name) {
+	if s.current(name) && !s.outdated(name) && s.undamaged(name) {
 		report.step("up to date")
 		return s.publish(ctx, nil)
 	}
@@ -88,7 +89,8 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *re
 	started := time.Now()
 	content := filepath.Join(work, "content")
 	root := filepath.Join(content, "root")
-	if err := os.MkdirAll(root, 0o755); err != nil {
+	// An image's private files are opened to the sandbox's user. This folder keeps the host's users out.
+	if err := errors.Join(os.MkdirAll(content, 0o700), os.Mkdir(root, 0o755)); err != nil {
 		return err
 	}
 	var env []string
@@ -108,7 +110,7 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *re
 	if rec.Digest, err = seal(ctx, root, filepath.Join(content, "root.ext4"), rec.Env); err != nil {
 		return err
 	}
-	if err := os.WriteFile(filepath.Join(content, "in-use"), nil, 0o644); err != nil {
+	if err := errors.Join(recordChecksums(content), os.WriteFile(filepath.Join(content, "in-use"), nil, 0o644)); err != nil {
 		return err
 	}
 	if name != Empty {
@@ -134,6 +136,9 @@ func (s *Store) recipe(name string) (recipe, error) {
 		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput, "the image %q: %w", name, err)
 	}
 	plan := recipe{Source: source}
+	if len(source.Packages) == 0 {
+		plan.Unpacking = unpackingVersion
+	}
 	if source.Archive != "" {
 		for _, path := range []string{source.Archive, filepath.Join(source.Archive, "index.json")} {
 			if info, err := os.Stat(path); err == nil {
@@ -156,12 +161,17 @@ func (s *Store) current(name string) bool {
 		return false
 	}
 	rec, err := readRecord(s.recordPath(name))
-	if err != nil || complete(s.contentDir(rec.Digest)) != nil {
+	if err != nil {
 		return false
 	}
 	// An archive may be deleted once it has been loaded.
 	archiveGone := plan.Archive != "" && plan.Stamp == "" && plan.equal(rec.Source)
 	return rec.Recipe == plan.hash() || archiveGone
+}
+
+func (s *Store) undamaged(name string) bool {
+	rec, err := readRecord(s.recordPath(name))
+	return err == nil && intact(s.contentDir(rec.Digest)) == nil
 }
 
 // publish runs change, if there is one, and then prunes. One lock covers both, so that content is
@@ -182,7 +192,7 @@ func (s *Store) publish(ctx context.Context, change func() error) error {
 }
 
 func (s *Store) install(name string, rec record, work string) error {
-	if dir := s.contentDir(rec.Digest); complete(dir) != nil {
+	if dir := s.contentDir(rec.Digest); intact(dir) != nil {
 		if err := removeTree(dir); err != nil {
 			return err
 		}

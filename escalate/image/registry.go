@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	goruntime "runtime"
+	"strings"
 
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
@@ -35,7 +36,7 @@ func pull(ctx context.Context, ref, root string, report *reporter) ([]string, er
 }
 
 // unpack applies the layers to root. Of the image's configuration it returns the environment, and
-// reads nothing else but the platform and the layers' digests.
+// reads nothing else but the platform, the user and the layers' digests.
 func unpack(ctx context.Context, source v1.Image, root string, report *reporter) ([]string, error) {
 	config, err := source.ConfigFile()
 	if err != nil {
@@ -56,7 +57,7 @@ func unpack(ctx context.Context, source v1.Image, root string, report *reporter)
 		return nil, err
 	}
 	defer func() { _ = top.Close() }()
-	tree := &unpacker{root: top}
+	tree := &unpacker{root: top, forRoot: isRoot(config.Config.User)}
 	for i, layer := range layers {
 		report.step("unpacking layer %d of %d", i+1, len(layers))
 		if err := applyVerified(ctx, tree, layer, config.RootFS.DiffIDs[i], report); err != nil {
@@ -64,6 +65,12 @@ func unpack(ctx context.Context, source v1.Image, root string, report *reporter)
 		}
 	}
 	return config.Config.Env, nil
+}
+
+// isRoot reads an image's user, which is USER or USER:GROUP, by name or number. With none, it is root.
+func isRoot(user string) bool {
+	user, _, _ = strings.Cut(user, ":")
+	return user == "" || user == "0" || user == "root"
 }
 
 func applyVerified(ctx context.Context, tree *unpacker, layer v1.Layer, want v1.Hash, report *reporter) error {

@@ -23,6 +23,7 @@ import (
 //	names/NAME.json        a record; replaced by rename
 //	content/HEX/root       the folder; content/HEX appears by rename
 //	content/HEX/root.ext4  the disk
+//	content/HEX/checksums  of the folder and the disk; an older release wrote none
 //	content/HEX/in-use     share-locked by each process that has been handed the image
 //	build/image-NAME       a build under way, or what an interrupted one left
 const formatVersion = "v1"
@@ -87,12 +88,28 @@ func (s *Store) Get(name string) (*Image, error) {
 	case err == nil:
 		return image, nil
 	case !errors.Is(err, fs.ErrNotExist):
-		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the image %q cannot be used (%w): run `cordon setup`", name, err)
+		return nil, unusable(name, err)
 	case builtin || configured:
 		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the image %q is not prepared: run `cordon setup`, with the same --config and --tools", name)
 	}
 	return nil, runtime.Errorf(runtime.ErrTierUnavailable,
 		"there is no image %q: add [images.%s] to the configuration, with ref, archive or packages, and run `cordon setup`", name, name)
+}
+
+// Verify is [Store.Get] that also looks for damage, which takes a read of the whole disk.
+func (s *Store) Verify(name string) (*Image, error) {
+	image, err := s.Get(name)
+	if err != nil {
+		return nil, err
+	}
+	if err := intact(s.contentDir(image.Digest)); err != nil {
+		return nil, unusable(name, err)
+	}
+	return image, nil
+}
+
+func unusable(name string, err error) error {
+	return runtime.Errorf(runtime.ErrTierUnavailable, "the image %q cannot be used (%w): run `cordon setup`", name, err)
 }
 
 // source returns where an image that is not built in comes from.
@@ -149,16 +166,6 @@ func (s *Store) lease(digest string) error {
 	return nil
 }
 
-// complete checks that a content folder has all of its parts.
-func complete(dir string) error {
-	for _, part := range []string{"root", "root.ext4", "in-use"} {
-		if _, err := os.Stat(filepath.Join(dir, part)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 func readRecord(path string) (record, error) {
 	var rec record
 	data, err := os.ReadFile(path)
@@ -184,7 +191,7 @@ func (s *Store) Doctor(names ...string) []runtime.Finding {
 	var findings []runtime.Finding
 	for _, name := range names {
 		finding := runtime.Finding{Name: "image " + name, Status: runtime.StatusOK}
-		if image, err := s.Get(name); err != nil {
+		if image, err := s.Verify(name); err != nil {
 			finding.Status, finding.Fix = runtime.StatusMissing, "run `cordon setup`"
 			finding.Detail, _, _ = strings.Cut(err.Error(), ": "+finding.Fix)
 		} else if !s.current(name) {

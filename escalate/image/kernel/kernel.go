@@ -96,6 +96,18 @@ func Get(dir string, source Source) (*Kernel, error) {
 	return kernel, nil
 }
 
+// Verify is [Get] that also reads the files through.
+func Verify(dir string, source Source) (*Kernel, error) {
+	kernel, err := Get(dir, source)
+	if err != nil {
+		return nil, err
+	}
+	if digest, err := kernel.digest(); err != nil || digest != kernel.Digest {
+		return nil, runtime.Errorf(runtime.ErrTierUnavailable, "the guest kernel is damaged: run `cordon setup`")
+	}
+	return kernel, nil
+}
+
 func read(folder string) (*Kernel, error) {
 	record, err := os.ReadFile(filepath.Join(folder, recordName))
 	if err != nil {
@@ -119,7 +131,7 @@ func read(folder string) (*Kernel, error) {
 // Prepare returns the source's kernel, and first builds it under dir if it is absent, stale or
 // damaged. It is safe to interrupt, and to run from several processes.
 func Prepare(ctx context.Context, dir string, source Source, progress io.Writer) (*Kernel, error) {
-	if kernel, err := Get(dir, source); err == nil && kernel.intact() {
+	if kernel, err := Verify(dir, source); err == nil {
 		return kernel, nil
 	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
@@ -140,7 +152,7 @@ func Prepare(ctx context.Context, dir string, source Source, progress io.Writer)
 	if err := stage(ctx, found, source.stamp(), staged); err != nil {
 		return nil, fmt.Errorf("guest kernel %s: %w", filepath.Base(found.File), err)
 	}
-	if kernel, err := Get(dir, source); err == nil && kernel.intact() {
+	if kernel, err := Verify(dir, source); err == nil {
 		return kernel, nil // another process was quicker, and may be booting from its copy
 	}
 	if err := os.RemoveAll(source.folder(dir)); err != nil {
@@ -225,9 +237,4 @@ func (k *Kernel) digest() (string, error) {
 		sum.Write(data)
 	}
 	return "sha256:" + hex.EncodeToString(sum.Sum(nil)), nil
-}
-
-func (k *Kernel) intact() bool {
-	digest, err := k.digest()
-	return err == nil && digest == k.Digest
 }
