@@ -41,7 +41,7 @@ func (s *Sandbox) start(ctx context.Context, k kind) (*container, error) {
 		return nil, err
 	}
 	for attempt := 1; ; attempt++ {
-		c := &container{id: fmt.Sprint(in.name, "-", s.driver.serial.Add(1)), driver: s.driver, instance: in}
+		c := &container{id: in.containerID(s.driver.serial.Add(1)), driver: s.driver, instance: in}
 		c.dir = filepath.Join(in.dir, c.id)
 		if err = s.launch(ctx, c, k); err == nil {
 			return c, nil
@@ -120,7 +120,7 @@ func (s *Sandbox) describe(c *container, k kind) (record containers.Container, i
 	record.Spec, err = typeurl.MarshalAny(blueprint{
 		id: c.id, gvisor: s.tier == runtime.GVisor, root: k.image.Root, env: k.image.Env,
 		agent: filepath.Base(agent), agentSource: agents, inputs: inputs, views: stageViews(k.views, c.dir),
-		size: k.size, limitSwap: swapAccounted(),
+		size: k.size, limitSwap: swapAccounted(), openFiles: openFiles(c.instance.Socket),
 	}.spec())
 	return record, inputs, err
 }

@@ -13,7 +13,6 @@ import (
 	"strings"
 
 	"github.com/containerd/containerd/api/types/runc/options"
-	runtimeoptions "github.com/containerd/containerd/api/types/runtimeoptions/v1"
 	"github.com/containerd/containerd/v2/core/containers"
 	"github.com/containerd/containerd/v2/defaults"
 	"github.com/containerd/typeurl/v2"
@@ -22,10 +21,12 @@ import (
 	"github.com/cordon/cordon/runtime"
 )
 
-const (
-	runcShim  = "io.containerd.runc.v2"
-	runscShim = "io.containerd.runsc.v1"
-)
+// shim runs both runtimes. It comes with containerd, and gVisor's own shim does not.
+const shim = "io.containerd.runc.v2"
+
+// hostSocket is where [Auto] looks. It is a variable so that the linker can point the binary under
+// test away from the host's containerd.
+var hostSocket = defaults.DefaultAddress
 
 // programDirs is PATH and then the system's folders, since some MCP clients start servers with no
 // environment. Relative folders are left out: what is found here runs as root.
@@ -61,31 +62,40 @@ func (c Config) preparedPath() string { return filepath.Join(c.DataDir, "private
 // findContainerd returns the socket to use, which is empty for a private containerd.
 func (c Config) findContainerd() (string, runtime.Finding) {
 	const name = "containerd"
+	var why string
 	if c.Containerd != Private {
 		socket := c.Containerd
 		if socket == Auto {
-			socket = defaults.DefaultAddress
+			socket = hostSocket
 		}
 		err := answers(socket)
-		switch {
-		case err == nil:
+		if err == nil {
 			return socket, found(name, "the host's, on "+socket)
-		case errors.Is(err, fs.ErrPermission):
-			return "", missing(name, "this user may not open "+socket, "run Cordon as root, or as a user who may")
-		case c.Containerd != Auto:
-			return "", missing(name, "nothing answers on "+socket, "start containerd, or change containers.containerd")
 		}
+		why = "nothing answers on " + socket
+		fix := "start containerd, or change containers.containerd"
+		if errors.Is(err, fs.ErrPermission) {
+			if exists(socket) {
+				return "", missing(name, "this user may not open "+socket, "run Cordon as root, or as a user who may")
+			}
+			// A closed folder gives the same error whether or not it holds a socket.
+			why, fix = "this user cannot look for a socket in "+filepath.Dir(socket), "run Cordon as root, or change containers.containerd"
+		}
+		if c.Containerd != Auto {
+			return "", missing(name, why, fix)
+		}
+		why = " (" + why + ")"
 	}
 	binary, err := findProgram("", name)
 	switch {
 	case err != nil:
 		return "", missing(name, err.Error(), "install it (on Debian, `apt-get install containerd`) and run `cordon setup`")
 	case os.Geteuid() != 0:
-		return "", missing(name, "only root can start a private containerd", "run `cordon setup` and Cordon as root")
+		return "", missing(name, "only root can start a private containerd"+why, "run `cordon setup` and Cordon as root")
 	case !exists(c.preparedPath()):
-		return "", missing(name, "no private containerd is prepared", runSetup)
+		return "", missing(name, "no private containerd is prepared"+why, runSetup)
 	}
-	return "", found(name, "private, from "+binary)
+	return "", found(name, "private, from "+binary+why)
 }
 
 const runSetup = "run `cordon setup`"
@@ -128,23 +138,13 @@ func (s *Sandbox) runtimeInfo(path string, in *instance) (containers.RuntimeInfo
 	if os.Geteuid() == 0 {
 		root = filepath.Join(in.runDir(), s.Backend())
 	}
-	shim, settings := runcShim, any(&options.Options{BinaryName: path, Root: root})
 	if s.tier == runtime.GVisor {
-		if _, err := findProgram("", "containerd-shim-runsc-v1"); err == nil {
-			config, err := s.driver.config.installFile("runsc.toml", runscShimConfig(path), 0o600)
-			if err != nil {
-				return containers.RuntimeInfo{}, err
-			}
-			shim, settings = runscShim, &runtimeoptions.Options{TypeUrl: runscShim + ".options", ConfigPath: config}
-		} else {
-			wrapper, err := s.driver.config.installFile("runsc", runscWrapper(path), 0o700)
-			if err != nil {
-				return containers.RuntimeInfo{}, err
-			}
-			settings = &options.Options{BinaryName: wrapper, Root: root}
+		var err error
+		if path, err = s.driver.config.installFile("runsc", runscWrapper(path), 0o700); err != nil {
+			return containers.RuntimeInfo{}, err
 		}
 	}
-	encoded, err := typeurl.MarshalAny(settings)
+	encoded, err := typeurl.MarshalAny(&options.Options{BinaryName: path, Root: root})
 	return containers.RuntimeInfo{Name: shim, Options: encoded}, err
 }
 
@@ -155,14 +155,6 @@ func runscWrapper(path string) string {
 		script += " --" + flag[0] + "=" + flag[1]
 	}
 	return script + " \"$@\"\n"
-}
-
-func runscShimConfig(path string) string {
-	config := fmt.Sprintf("binary_name = %q\n\n[runsc_config]\n", path)
-	for _, flag := range runscFlags {
-		config += fmt.Sprintf("%s = %q\n", flag[0], flag[1])
-	}
-	return config
 }
 
 // installFile keeps content in DataDir under a name that depends on it. The file outlives the

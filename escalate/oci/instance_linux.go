@@ -106,6 +106,9 @@ func sweep(ctx context.Context, stateDir string) error {
 	return err
 }
 
+// containerID ends in a letter so that no id starts with another: runsc takes an id for a prefix.
+func (in *instance) containerID(serial int64) string { return fmt.Sprintf("%s-%dc", in.name, serial) }
+
 func (in *instance) runDir() string { return filepath.Join(runDir, in.name) }
 
 // connect returns a working link. It starts a private containerd, or starts it again, as needed.

@@ -11,6 +11,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -51,6 +52,22 @@ func TestOneCallLeavesNoPool(t *testing.T) {
 			t.Errorf("one call started %d sandboxes", started)
 		}
 	})
+}
+
+func TestRunscTellsTheFirstSandboxFromTheTenth(t *testing.T) {
+	d := newDriver(t, testConfig(t))
+	for _, serial := range []int64{1, 10} {
+		d.serial.Store(serial - 1)
+		running(t, d.GVisor(), shell("echo started; exec sleep 600"))
+	}
+	runsc, _ := d.GVisor().findRuntime()
+	root := filepath.Join(d.instance.runDir(), "runsc", d.config.Namespace)
+	for _, serial := range []int64{1, 10} {
+		id := d.instance.containerID(serial)
+		if state, err := exec.Command(runsc, "--root", root, "state", id).CombinedOutput(); err != nil || !strings.Contains(string(state), `"`+id+`"`) {
+			t.Errorf("%s: %v: %s", id, err, state)
+		}
+	}
 }
 
 func TestWarmFillsThePool(t *testing.T) {
@@ -197,8 +214,8 @@ func TestRestartAfterKill(t *testing.T) {
 		}
 		dead := &instance{name: name, Socket: neighbour.instance.Socket, Namespace: neighbour.instance.Namespace}
 		sockets := func() (found []string) {
-			for serial := range 20 {
-				if path := dead.shimSocket(fmt.Sprint(name, "-", serial)); exists(path) {
+			for serial := range int64(20) {
+				if path := dead.shimSocket(dead.containerID(serial)); exists(path) {
 					found = append(found, path)
 				}
 			}

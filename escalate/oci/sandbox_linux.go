@@ -78,8 +78,8 @@ func (s *Sandbox) imageFor(call *runtime.Call) (*image.Image, error) {
 // needs lists what the tier needs of the host, in the order in which to provide it.
 func (s *Sandbox) needs() []runtime.Finding {
 	_, backend := s.findRuntime()
-	_, daemon := s.driver.config.findContainerd()
-	return []runtime.Finding{backend, checkCgroups(), daemon}
+	socket, daemon := s.driver.config.findContainerd()
+	return append([]runtime.Finding{backend, checkCgroups(), daemon}, s.checkOpenFiles(socket)...)
 }
 
 func (s *Sandbox) kindOf(call *runtime.Call) (k kind, err error) {

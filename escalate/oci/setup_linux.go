@@ -11,6 +11,7 @@ import (
 
 	containerd "github.com/containerd/containerd/v2/client"
 
+	"github.com/cordon/cordon/escalate/internal/remedy"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -65,8 +66,8 @@ func (s *Sandbox) Doctor(ctx context.Context) []runtime.Finding {
 	}
 	version, err := s.try(ctx)
 	if err != nil {
-		return append(findings, missing("sandbox", err.Error(),
-			"check that containerd can create namespaces and cgroups here, and sees Cordon's data and state folders at the same paths"))
+		return append(findings, missing("sandbox", err.Error(), remedy.For(err,
+			"check that containerd can create namespaces and cgroups here, and sees Cordon's data and state folders at the same paths")))
 	}
 	return append(findings, found("sandbox", "started through containerd "+version))
 }

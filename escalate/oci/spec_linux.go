@@ -36,6 +36,7 @@ type blueprint struct {
 	size               size
 	// limitSwap is false on a kernel that does not account for swap, and refuses a limit on it.
 	limitSwap bool
+	openFiles uint64
 }
 
 // size is the part of a call's limits that is fixed when its sandbox starts.
@@ -65,7 +66,7 @@ func (b blueprint) spec() *specs.Spec {
 			// When the host runs short of memory, a sandbox goes first.
 			OOMScoreAdj: new(900),
 			Rlimits: []specs.POSIXRlimit{
-				{Type: "RLIMIT_NOFILE", Soft: 1024, Hard: 1024},
+				{Type: "RLIMIT_NOFILE", Soft: b.openFiles, Hard: b.openFiles},
 				// A core dump can start a helper on the host.
 				{Type: "RLIMIT_CORE"},
 			},
