@@ -74,7 +74,7 @@ func TestVMMIsConfined(t *testing.T) {
 		s := newSandbox(t, config)
 		first, second := mustHold(t.Context(), t, s), mustHold(t.Context(), t, s)
 		uids := map[string]bool{}
-		for _, pid := range childrenOf(os.Getpid()) {
+		for _, pid := range vmmsOf(os.Getpid()) {
 			expectConfined(t, config, pid)
 			uids[status(pid, "Uid")] = true
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -123,9 +124,16 @@ func childrenOf(parent int) (pids []int) {
 	return pids
 }
 
-func onlyChildOf(t *testing.T, parent int) int {
+// vmmsOf leaves out the shells that keep jailed VMs' PID namespaces.
+func vmmsOf(parent int) []int {
+	return slices.DeleteFunc(childrenOf(parent), func(pid int) bool {
+		return strings.HasSuffix(status(pid, "NSpid"), " 1") && status(pid, "Uid") == "0 0 0 0"
+	})
+}
+
+func onlyVMMOf(t *testing.T, parent int) int {
 	t.Helper()
-	pids := childrenOf(parent)
+	pids := vmmsOf(parent)
 	if len(pids) != 1 {
 		t.Fatalf("process %d has the children %v, want one VMM", parent, pids)
 	}

@@ -11,6 +11,7 @@ import (
 
 	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/escalate/image/kernel"
+	"github.com/cordon/cordon/escalate/internal/remedy"
 	"github.com/cordon/cordon/escalate/microvm/firecracker"
 	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
 	"github.com/cordon/cordon/escalate/microvm/qemu"
@@ -86,16 +87,16 @@ func (s *Sandbox) findHost(ctx context.Context) (*host, error) {
 	return found, nil
 }
 
-// Doctor checks each need of the tier. It starts no VM.
+// Doctor checks each need of the tier. It starts the VMM, but no guest.
 func (s *Sandbox) Doctor(ctx context.Context) []runtime.Finding {
 	s.sweep()
 	_, findings := s.config.findBackend(ctx)
-	if guest, err := kernel.Get(s.config.kernelsDir(), s.config.kernelSource()); err != nil {
+	if guest, err := kernel.Verify(s.config.kernelsDir(), s.config.kernelSource()); err != nil {
 		findings = append(findings, missing("guest kernel", err))
 	} else {
 		findings = append(findings, runtime.Finding{Name: "guest kernel", Status: runtime.StatusOK, Detail: guest.Release})
 	}
-	if _, err := s.images.Get(image.Default); err != nil {
+	if _, err := s.images.Verify(image.Default); err != nil {
 		findings = append(findings, missing("root image", err))
 	} else {
 		findings = append(findings, runtime.Finding{Name: "root image", Status: runtime.StatusOK, Detail: image.Default})
@@ -103,7 +104,19 @@ func (s *Sandbox) Doctor(ctx context.Context) []runtime.Finding {
 	if unavailable(findings) != nil {
 		return findings
 	}
-	return append(findings, s.checkSnapshot(ctx))
+	return append(findings, s.checkVMM(ctx), s.checkSnapshot(ctx))
+}
+
+func (s *Sandbox) checkVMM(ctx context.Context) runtime.Finding {
+	p, err := s.planOf(ctx, commandIn(image.Default))
+	if err == nil {
+		err = p.try(ctx)
+	}
+	if err != nil {
+		return runtime.Finding{Name: "VMM", Status: runtime.StatusMissing, Detail: s.Backend() + " did not start: " + err.Error(),
+			Fix: remedy.For(err, "check that Cordon can write to its state folder, and make namespaces and cgroups here")}
+	}
+	return runtime.Finding{Name: "VMM", Status: runtime.StatusOK, Detail: s.Backend() + " starts"}
 }
 
 func missing(name string, err error) runtime.Finding {
@@ -129,12 +142,16 @@ func (s *Sandbox) checkSnapshot(ctx context.Context) runtime.Finding {
 	return found
 }
 
-func (s *Sandbox) snapshotKeyOf(ctx context.Context, call *runtime.Call) (string, error) {
+func (s *Sandbox) planOf(ctx context.Context, call *runtime.Call) (*plan, error) {
 	k, err := s.kindOf(ctx, call)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
-	p, err := s.plan(ctx, k)
+	return s.plan(ctx, k)
+}
+
+func (s *Sandbox) snapshotKeyOf(ctx context.Context, call *runtime.Call) (string, error) {
+	p, err := s.planOf(ctx, call)
 	if err != nil {
 		return "", err
 	}

@@ -44,7 +44,7 @@ func TestCancellationLeavesNothing(t *testing.T) {
 		s := newSandbox(t, config)
 		ctx, cancel := context.WithCancel(t.Context())
 		held := mustHold(ctx, t, s)
-		id, pid := cells(config)[0], onlyChildOf(t, os.Getpid())
+		id, pid := cells(config)[0], onlyVMMOf(t, os.Getpid())
 		cancel()
 		if err := <-held.done; !errors.Is(err, context.Canceled) {
 			t.Errorf("the error is %v", err)
@@ -55,8 +55,8 @@ func TestCancellationLeavesNothing(t *testing.T) {
 		ctx, cancel = context.WithCancel(t.Context())
 		done := make(chan error)
 		go func() { _, err := s.Run(ctx, shell("sleep 3600")); done <- err }()
-		eventually(t, "a VMM starts", func() bool { return len(childrenOf(os.Getpid())) > 0 })
-		id, pid = cells(config)[0], onlyChildOf(t, os.Getpid())
+		eventually(t, "a VMM starts", func() bool { return len(vmmsOf(os.Getpid())) > 0 })
+		id, pid = cells(config)[0], onlyVMMOf(t, os.Getpid())
 		cancel()
 		if err := <-done; !errors.Is(err, context.Canceled) {
 			t.Errorf("the error is %v", err)
@@ -69,7 +69,7 @@ func TestKilledVMMLeavesNothing(t *testing.T) {
 	onEachBackend(t, func(t *testing.T, config Config) {
 		s := newSandbox(t, config)
 		held := mustHold(t.Context(), t, s)
-		id, pid := cells(config)[0], onlyChildOf(t, os.Getpid())
+		id, pid := cells(config)[0], onlyVMMOf(t, os.Getpid())
 		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 			t.Fatal(err)
 		}
@@ -98,12 +98,13 @@ func TestRestartSweepsOnlyTheDead(t *testing.T) {
 			t.Fatal(err)
 		}
 		id := slices.DeleteFunc(cells(config), func(id string) bool { return id == survivorID })[0]
-		pid := onlyChildOf(t, server.Process.Pid)
+		pid := onlyVMMOf(t, server.Process.Pid)
 		// A guest that sees its channel close shuts down. A hostile one would not, and a stopped one cannot.
 		if err := errors.Join(syscall.Kill(pid, syscall.SIGSTOP), server.Process.Kill()); err != nil {
 			t.Fatal(err)
 		}
 		_ = server.Wait()
+		eventually(t, "the VMM ends with its Cordon", func() bool { return !running(pid) })
 		if len(cells(config)) != 2 {
 			t.Fatalf("before the restart there are the VMs %v", cells(config))
 		}
@@ -128,7 +129,7 @@ func TestPool(t *testing.T) {
 		eventually(t, "a one-off call leaves no VM", func() bool { return len(cells(config)) == 0 })
 
 		s.Warm(t.Context())
-		id, pid := cells(config)[0], onlyChildOf(t, os.Getpid())
+		id, pid := cells(config)[0], onlyVMMOf(t, os.Getpid())
 		call := shell("echo pooled")
 		call.Limits = runtime.DefaultLimits()
 		output(t, s, call)
@@ -138,7 +139,7 @@ func TestPool(t *testing.T) {
 		if err := s.Fill(t.Context(), call); err != nil {
 			t.Fatal(err)
 		}
-		id, pid = cells(config)[0], onlyChildOf(t, os.Getpid())
+		id, pid = cells(config)[0], onlyVMMOf(t, os.Getpid())
 		if err := syscall.Kill(pid, syscall.SIGKILL); err != nil {
 			t.Fatal(err)
 		}

@@ -14,6 +14,7 @@ import (
 
 	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/escalate/internal/pool"
+	"github.com/cordon/cordon/escalate/internal/remedy"
 	"github.com/cordon/cordon/escalate/internal/session"
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
 	"github.com/cordon/cordon/escalate/microvm/internal/snapshot"
@@ -137,7 +138,7 @@ func startError(ctx context.Context, err error) error {
 	if _, explained := errors.AsType[*runtime.Error](err); explained {
 		return err
 	}
-	return runtime.Errorf(runtime.ErrTierUnavailable, "the microVM did not start: %w; run `cordon doctor`, then `cordon setup`", err)
+	return runtime.Errorf(runtime.ErrTierUnavailable, "the microVM did not start: %w; %s", err, remedy.For(err, "run `cordon doctor`, then `cordon setup`"))
 }
 
 // Warm is for a server's start. It removes what a killed Cordon left, turns the pool on, and fills it

@@ -1,12 +1,16 @@
 package microvm
 
 import (
+	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 
 	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/runtime"
 )
 
 // TestBadSnapshotIsRebuilt uses the empty image, which boots quickest.
@@ -49,6 +53,36 @@ func TestBadSnapshotIsRebuilt(t *testing.T) {
 		}
 		if left := cells(config); len(left) > 0 {
 			t.Errorf("failed restores left %v", left)
+		}
+	})
+}
+
+func TestAFaultOfTheHostSparesTheSnapshot(t *testing.T) {
+	onEachBackend(t, func(t *testing.T, config Config) {
+		config.CacheDir = t.TempDir()
+		s := newSandbox(t, config)
+		key, err := s.snapshotKeyOf(t.Context(), commandIn(image.Empty))
+		if err != nil {
+			t.Fatal(err)
+		}
+		// No VMM gets as far as reading it.
+		if _, err := s.snapshots.Get(t.Context(), key, func(dir string) error { return os.WriteFile(dir+"/state", []byte("kept"), 0o600) }); err != nil {
+			t.Fatal(err)
+		}
+		if err := os.WriteFile(s.cellsDir(), nil, 0o600); err != nil {
+			t.Fatal(err)
+		}
+		if err := s.Setup(t.Context(), io.Discard, image.Empty); !errors.Is(err, syscall.ENOTDIR) || !s.snapshots.Has(key) {
+			t.Errorf("the error is %v, and the snapshot is kept: %t", err, s.snapshots.Has(key))
+		}
+		if found := finding(t, s, "VMM"); found.Status != runtime.StatusMissing {
+			t.Errorf("doctor says %+v", found)
+		}
+		if err := os.Remove(s.cellsDir()); err != nil {
+			t.Fatal(err)
+		}
+		if found := finding(t, s, "VMM"); found.Status != runtime.StatusOK || len(cells(config))+len(childrenOf(os.Getpid())) > 0 {
+			t.Errorf("once the host is mended, doctor says %+v, and leaves %v", found, cells(config))
 		}
 	})
 }

@@ -97,9 +97,15 @@ func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *vm, e
 	if err != nil {
 		return nil, err
 	}
-	// The first failure may be the clone's alone. The second condemns the snapshot.
+	save := func(dir string) error { return p.save(ctx, dir) }
+	var failed *snapshot.Snapshot
 	for attempt := 1; ; attempt++ {
-		saved, err := s.snapshots.Get(ctx, key, func(dir string) error { return p.save(ctx, dir) })
+		saved, err := s.snapshots.Get(ctx, key, save)
+		// The first failure may be the clone's alone. The second is the snapshot's if the host can
+		// still boot a guest and save it.
+		if err == nil && attempt == 3 {
+			saved, err = s.snapshots.Replace(ctx, failed, save)
+		}
 		if err != nil {
 			return nil, fmt.Errorf("taking a snapshot: %w", err)
 		}
@@ -109,13 +115,27 @@ func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *vm, e
 		if err == nil || ctx.Err() != nil || attempt == 3 {
 			return machine, err
 		}
-		slog.Warn("a snapshot did not restore", "error", err)
-		if attempt == 2 {
-			if failed := s.snapshots.Discard(ctx, saved); failed != nil {
-				return nil, errors.Join(err, failed)
-			}
+		if err := p.try(ctx); err != nil {
+			return nil, err
 		}
+		slog.Warn("a snapshot did not restore", "error", err)
+		failed = saved
 	}
+}
+
+// try returns why the host cannot start the VMM at all, if it cannot.
+func (p *plan) try(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
+	defer cancel()
+	c, err := cell.New(p.cellsDir)
+	if err != nil {
+		return err
+	}
+	defer release(c)
+	if err := p.backend.Try(ctx, c, p.spec); err != nil {
+		return c.Explain(err)
+	}
+	return nil
 }
 
 // boot starts the kernel. With a folder to save to, the guest also starts its interpreters.

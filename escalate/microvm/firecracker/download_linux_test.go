@@ -88,7 +88,7 @@ func TestDownload(t *testing.T) {
 }
 
 func TestOldReleasesAreRefused(t *testing.T) {
-	for version, accepted := range map[string]bool{"v1.9.9": false, "v1.15.0": false, "v1.15.1": true, "v1.17.0-dev": true, "v2.0.0": true, "unknown": false} {
+	for version, accepted := range map[string]bool{"v1.9.9": false, "v1.15.1": false, "v1.16.0": false, Release: true, "v1.17.0-dev": true, "v2.0.0": true, "unknown": false} {
 		path := filepath.Join(t.TempDir(), "firecracker")
 		if err := os.WriteFile(path, []byte(program(version)), 0o700); err != nil {
 			t.Fatal(err)

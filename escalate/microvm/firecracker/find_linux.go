@@ -30,8 +30,9 @@ type Options struct {
 	ForceKVM bool
 }
 
-// oldest is the first release that Cordon accepts.
-var oldest = []int{1, 15, 1}
+// oldest is the first release whose vsock device survives a restore: earlier ones can break or stall
+// a clone's connection.
+var oldest = []int{1, 16, 1}
 
 // Find examines the host. The Backend is usable if no finding is missing.
 func Find(ctx context.Context, options Options) (*Backend, []runtime.Finding) {

@@ -15,7 +15,9 @@ import (
 	"github.com/firecracker-microvm/firecracker-go-sdk/client"
 	"github.com/firecracker-microvm/firecracker-go-sdk/client/models"
 	"github.com/firecracker-microvm/firecracker-go-sdk/client/operations"
+	apiruntime "github.com/go-openapi/runtime"
 	openapi "github.com/go-openapi/runtime/client"
+	"github.com/go-openapi/strfmt"
 
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
 	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
@@ -61,7 +63,7 @@ func (b *Backend) Boot(ctx context.Context, c *cell.Cell, spec vmm.Spec, initram
 	if err != nil {
 		return nil, err
 	}
-	if err := m.configure(ctx, spec, saveTo != ""); err != nil {
+	if err := m.configure(ctx, spec); err != nil {
 		return nil, err
 	}
 	_, err = m.api.CreateSyncAction(operations.NewCreateSyncActionParamsWithContext(ctx).WithInfo(
@@ -74,10 +76,10 @@ func snapshotFiles(dir string) map[string]string {
 }
 
 // configure gives the guest all the devices that it has: a read-only disk and vsock.
-func (m *machine) configure(ctx context.Context, spec vmm.Spec, willSave bool) error {
+func (m *machine) configure(ctx context.Context, spec vmm.Spec) error {
 	if _, err := m.api.PutMachineConfiguration(operations.NewPutMachineConfigurationParamsWithContext(ctx).WithBody(
 		&models.MachineConfiguration{
-			VcpuCount: new(int64(spec.CPUs)), MemSizeMib: new(int64(spec.MemoryMiB)), Smt: new(false), TrackDirtyPages: willSave,
+			VcpuCount: new(int64(spec.CPUs)), MemSizeMib: new(int64(spec.MemoryMiB)), Smt: new(false),
 		})); err != nil {
 		return err
 	}
@@ -102,16 +104,38 @@ func (b *Backend) Restore(ctx context.Context, c *cell.Cell, spec vmm.Spec, from
 	if err != nil {
 		return nil, err
 	}
-	_, err = m.api.LoadSnapshot(operations.NewLoadSnapshotParamsWithContext(ctx).WithBody(
-		&models.SnapshotLoadParams{SnapshotPath: new(stateFile), MemFilePath: new(memoryFile), ResumeVM: true}))
-	return m, err
+	return m, m.load(ctx)
+}
+
+// load makes its own request, since the SDK's knows only the deprecated mem_file_path.
+func (m *machine) load(ctx context.Context) error {
+	_, err := m.transport.Submit(&apiruntime.ClientOperation{
+		ID: "loadSnapshot", Method: http.MethodPut, PathPattern: "/snapshot/load", Context: ctx, Reader: &operations.LoadSnapshotReader{},
+		Params: apiruntime.ClientRequestWriterFunc(func(request apiruntime.ClientRequest, _ strfmt.Registry) error {
+			return errors.Join(request.SetTimeout(0), request.SetBodyParam(map[string]any{
+				"snapshot_path": stateFile, "resume_vm": true,
+				"mem_backend": map[string]string{"backend_type": "File", "backend_path": memoryFile},
+			}))
+		}),
+	})
+	return err
+}
+
+// Try implements [vmm.Backend].
+func (b *Backend) Try(ctx context.Context, c *cell.Cell, spec vmm.Spec) error {
+	m, err := b.start(ctx, c, spec, shared{})
+	if err == nil {
+		_, err = m.api.DescribeInstance(operations.NewDescribeInstanceParamsWithContext(ctx))
+	}
+	return err
 }
 
 type machine struct {
 	cell *cell.Cell
 	// home is Firecracker's working folder, relative to the cell's.
-	home string
-	api  operations.ClientIface
+	home      string
+	transport apiruntime.ClientTransport
+	api       operations.ClientIface
 }
 
 // start returns a Firecracker that waits for its configuration.
@@ -138,7 +162,7 @@ func (b *Backend) start(ctx context.Context, c *cell.Cell, spec vmm.Spec, files 
 		},
 	}
 	transport.Debug = false // DEBUG in the environment turns it on
-	m.api = client.New(transport, nil).Operations
+	m.transport, m.api = transport, client.New(transport, nil).Operations
 	return m, nil
 }
 
@@ -185,15 +209,14 @@ func connectPort(conn io.ReadWriter) error {
 	return fmt.Errorf("the vsock answer is %q", answer)
 }
 
-// Save writes a diff against empty memory. That is a whole snapshot, with holes where the guest has
-// never written.
+// Save writes all of the guest's memory. A diff would be quicker, but diffs are a developer preview.
 func (m *machine) Save(ctx context.Context) error {
 	if _, err := m.api.PatchVM(operations.NewPatchVMParamsWithContext(ctx).WithBody(
 		&models.VM{State: new(models.VMStatePaused)})); err != nil {
 		return err
 	}
 	_, err := m.api.CreateSnapshot(operations.NewCreateSnapshotParamsWithContext(ctx).WithBody(&models.SnapshotCreateParams{
-		SnapshotType: models.SnapshotCreateParamsSnapshotTypeDiff, SnapshotPath: new(stateFile), MemFilePath: new(memoryFile),
+		SnapshotType: models.SnapshotCreateParamsSnapshotTypeFull, SnapshotPath: new(stateFile), MemFilePath: new(memoryFile),
 	}))
 	return err
 }

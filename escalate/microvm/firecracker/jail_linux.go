@@ -35,18 +35,18 @@ var ownArguments = []string{"--api-sock", apiSocket, "--level", "Warning"}
 type shared struct{ readable, writable map[string]string }
 
 // jailerArguments leave out --daemonize and --new-pid-ns, so that Firecracker stays Cordon's own child.
-func (b *Backend) jailerArguments(c *cell.Cell, program string, uid int, quota cell.Quota) []string {
-	args := []string{
+// They leave out --cgroup too: under cgroup v1 the jailer cannot limit a cgroup at the top of a hierarchy.
+func jailerArguments(c *cell.Cell, program string, uid int) []string {
+	return append([]string{
 		"--id", c.ID, "--exec-file", program, "--chroot-base-dir", c.Dir,
 		"--uid", strconv.Itoa(uid), "--gid", strconv.Itoa(uid),
-		"--resource-limit", "no-file=256",
-		"--cgroup-version", strconv.Itoa(b.cgroups.Version), "--parent-cgroup", "",
-	}
-	for _, setting := range b.cgroups.Settings(quota) {
-		args = append(args, "--cgroup", setting)
-	}
-	return slices.Concat(args, []string{"--"}, ownArguments)
+		"--resource-limit", "no-file=" + strconv.Itoa(maxOpenFiles), "--",
+	}, ownArguments...)
 }
+
+// maxOpenFiles allows for a descriptor or two for each of 32 processors. It is low so that no host's
+// own limit is lower, since the jailer may lack the right to raise that.
+const maxOpenFiles = 128
 
 // startJailed returns Firecracker's working folder, relative to the cell's.
 func (b *Backend) startJailed(c *cell.Cell, spec vmm.Spec, files shared) (string, error) {
@@ -59,14 +59,16 @@ func (b *Backend) startJailed(c *cell.Cell, spec vmm.Spec, files shared) (string
 	if err := os.MkdirAll(root, 0o700); err != nil {
 		return "", err
 	}
-	err = c.Start(func(uid int) (*exec.Cmd, error) {
-		command := exec.Command(b.jailer, b.jailerArguments(c, program, uid, spec.Quota())...)
-		command.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags: unix.CLONE_NEWPID | unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS,
-		}
+	err = c.StartKept(func(uid int) (*exec.Cmd, error) {
+		command := exec.Command(b.jailer, jailerArguments(c, program, uid)...)
+		command.SysProcAttr = &syscall.SysProcAttr{Cloneflags: unix.CLONE_NEWNET | unix.CLONE_NEWIPC | unix.CLONE_NEWUTS}
 		return command, mountFiles(root, files)
 	})
 	if err != nil {
+		return "", err
+	}
+	// Firecracker has no guest until its API is told of one.
+	if err := c.Limit(b.cgroups, spec.Quota()); err != nil {
 		return "", err
 	}
 	// The jail's own path is too long for a socket address, even from the cell's folder.

@@ -121,6 +121,12 @@ func (b *Backend) kernelArgs() string {
 
 const stateName = "state"
 
+// Try implements [vmm.Backend].
+func (b *Backend) Try(ctx context.Context, c *cell.Cell, spec vmm.Spec) error {
+	_, err := b.start(ctx, c, spec, nil)
+	return err
+}
+
 // Boot implements [vmm.Backend].
 func (b *Backend) Boot(ctx context.Context, c *cell.Cell, spec vmm.Spec, initramfs, saveTo string) (vmm.Machine, error) {
 	m, err := b.start(ctx, c, spec, []string{spec.Kernel.Bootable(), initramfs},

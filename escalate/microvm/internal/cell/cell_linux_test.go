@@ -3,6 +3,7 @@ package cell
 import (
 	"errors"
 	"fmt"
+	"log"
 	"net"
 	"os"
 	"os/exec"
@@ -17,6 +18,9 @@ const probeArgument = "probe"
 
 // TestMain doubles as the confined program: it reports what it can do in the folder that it is given.
 func TestMain(m *testing.M) {
+	if len(os.Args) == 3 && roles[os.Args[1]] != nil {
+		log.Fatal(roles[os.Args[1]](os.Args[2]))
+	}
 	if len(os.Args) != 3 || os.Args[1] != probeArgument {
 		os.Exit(m.Run())
 	}
@@ -119,7 +123,7 @@ func TestFindCgroups(t *testing.T) {
 	} {
 		got := ""
 		if g, err := findCgroups(c.mounts, func(string) string { return c.unified }); err == nil {
-			got = fmt.Sprint(g.Version, g.folders("vm"), g.Settings(Quota{Memory: 1024, CPUs: 2}))
+			got = fmt.Sprint(g.Version, g.folders("vm"), g.settings(Quota{Memory: 1024, CPUs: 2}))
 		}
 		if got != c.want {
 			t.Errorf("%q with %q: got %q, want %q", c.mounts, c.unified, got, c.want)

@@ -96,8 +96,8 @@ type Quota struct {
 // maxThreads is far above the handful that a VMM runs, and its pool for disk reads.
 const maxThreads = 256
 
-// Settings returns the quota as FILE=VALUE pairs.
-func (g *Cgroups) Settings(quota Quota) []string {
+// settings returns the quota as FILE=VALUE pairs.
+func (g *Cgroups) settings(quota Quota) []string {
 	const period = 100_000 // microseconds; the kernel's default
 	memory, cpu := "memory.max=%d", "cpu.max=%d"
 	if g.Version == 1 {
@@ -106,14 +106,14 @@ func (g *Cgroups) Settings(quota Quota) []string {
 	return []string{fmt.Sprintf(memory, quota.Memory), fmt.Sprintf("pids.max=%d", maxThreads), fmt.Sprintf(cpu, quota.CPUs*period)}
 }
 
-// Limit puts the started process in a cgroup of its own. The jailer does this by itself.
+// Limit puts the started process in a cgroup of its own.
 func (c *Cell) Limit(g *Cgroups, quota Quota) error {
 	for _, dir := range g.folders(c.ID) {
 		if err := os.Mkdir(dir, 0o755); err != nil {
 			return err
 		}
 	}
-	for _, setting := range g.Settings(quota) {
+	for _, setting := range g.settings(quota) {
 		file, value, _ := strings.Cut(setting, "=")
 		controller, _, _ := strings.Cut(file, ".")
 		if err := os.WriteFile(filepath.Join(g.mounts[controller], c.ID, file), []byte(value), 0); err != nil {

@@ -21,6 +21,7 @@ const firstUID = 0x7100_0000
 
 type process struct {
 	command *exec.Cmd
+	keeper  *keeper
 	console tail
 	exited  chan struct{}
 	err     error // set before exited closes
@@ -31,19 +32,34 @@ type process struct {
 // prepare runs on a thread that serves only this process and ends with it. So prepare may restrict
 // the thread, and the process inherits that while the rest of Cordon does not. The uid that it is
 // given comes from the thread's id, which no other VM on the host has while this one lives.
-func (c *Cell) Start(prepare func(uid int) (*exec.Cmd, error)) error {
+func (c *Cell) Start(prepare func(uid int) (*exec.Cmd, error)) error { return c.start(prepare, false) }
+
+// StartKept is Start for a program that changes its own uid, which makes the kernel forget to kill it
+// when Cordon ends. It runs in a PID namespace of its own, beside a [keeper]. That needs root.
+func (c *Cell) StartKept(prepare func(uid int) (*exec.Cmd, error)) error {
+	return c.start(prepare, true)
+}
+
+func (c *Cell) start(prepare func(uid int) (*exec.Cmd, error), kept bool) error {
 	p := &process{exited: make(chan struct{})}
 	started := make(chan error)
 	onThrowawayThread(func() {
 		var err error
-		if p.command, err = prepare(firstUID + unix.Gettid()); err == nil {
+		if p.command, err = prepare(firstUID + unix.Gettid()); err == nil && kept {
+			p.keeper, err = startKeeper()
+		}
+		if err == nil {
 			err = p.start()
 		}
-		started <- err
-		if err == nil {
-			p.err = p.command.Wait()
-			close(p.exited)
+		if err != nil {
+			p.keeper.stop()
+			started <- err
+			return
 		}
+		started <- nil
+		p.err = p.command.Wait()
+		p.keeper.stop()
+		close(p.exited)
 	})
 	if err := <-started; err != nil {
 		return err
@@ -59,9 +75,12 @@ func (p *process) start() error {
 	if p.command.SysProcAttr == nil {
 		p.command.SysProcAttr = &syscall.SysProcAttr{}
 	}
-	// A session of its own keeps the process off Cordon's terminal. The signal comes when the
-	// starting thread ends, and so when Cordon is killed.
-	p.command.SysProcAttr.Setsid, p.command.SysProcAttr.Pdeathsig = true, syscall.SIGKILL
+	// A session of its own keeps the process off Cordon's terminal.
+	p.command.SysProcAttr.Setsid = true
+	if p.keeper == nil {
+		// The signal comes when the starting thread ends, and so when Cordon is killed.
+		p.command.SysProcAttr.Pdeathsig = syscall.SIGKILL
+	}
 	return p.command.Start()
 }
 

@@ -37,17 +37,22 @@ var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
 func checksumOf(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
 
-// seal makes the files read-only, and records what they hold. It does not wait for the disk: what a
-// crash loses, the checksums catch.
+// seal makes the files sparse and read-only, and records what they hold. It does not wait for the
+// disk: what a crash loses, the checksums catch.
 func seal(dir string) error {
-	files, err := measure(dir)
+	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
-	for name := range files {
-		if err := os.Chmod(filepath.Join(dir, name), 0o444); err != nil {
+	for _, entry := range entries {
+		path := filepath.Join(dir, entry.Name())
+		if err := errors.Join(punchHoles(path), os.Chmod(path, 0o444)); err != nil {
 			return err
 		}
+	}
+	files, err := measure(dir)
+	if err != nil {
+		return err
 	}
 	encoded, err := json.Marshal(manifest{formatVersion, files})
 	if err != nil {
@@ -83,21 +88,53 @@ func measure(dir string) (map[string]contents, error) {
 	return files, nil
 }
 
-// measureFile sums the pages that are not all zero, with their offsets. So it can skip holes, and
-// gives the same sum however the file system lays them out.
-func measureFile(path string) (contents, error) {
+// measureFile sums the pages that are not all zero, with their offsets. So it gives the same sum
+// however the file system lays them out.
+func measureFile(path string) (found contents, err error) {
 	file, err := os.Open(path)
 	if err != nil {
-		return contents{}, err
+		return found, err
 	}
 	defer func() { _ = file.Close() }()
+	place := make([]byte, 8)
+	found.Size, err = eachUsedPage(file, func(offset int64, page []byte) {
+		binary.LittleEndian.PutUint64(place, uint64(offset))
+		found.CRC32 = crc32.Update(crc32.Update(found.CRC32, castagnoli, place), castagnoli, page)
+	})
+	return found, err
+}
+
+// punchHoles frees the pages that are all zero, as most of a guest's memory is.
+func punchHoles(path string) error {
+	file, err := os.OpenFile(path, os.O_RDWR, 0)
+	if err != nil {
+		return err
+	}
+	var from int64
+	freeUpTo := func(end int64) {
+		if end > from {
+			// Where the file system has no holes, the zeros only take room.
+			_ = unix.Fallocate(int(file.Fd()), unix.FALLOC_FL_PUNCH_HOLE|unix.FALLOC_FL_KEEP_SIZE, from, end-from)
+		}
+	}
+	size, err := eachUsedPage(file, func(offset int64, _ []byte) {
+		freeUpTo(offset)
+		from = offset + pageSize
+	})
+	if err == nil {
+		freeUpTo(size)
+	}
+	return errors.Join(err, file.Close())
+}
+
+// eachUsedPage visits the pages that are not all zero, without reading holes. It returns the file's size.
+func eachUsedPage(file *os.File, visit func(offset int64, page []byte)) (int64, error) {
 	info, err := file.Stat()
 	if err != nil {
-		return contents{}, err
+		return 0, err
 	}
-	found := contents{Size: info.Size()}
-	buffer, zeros, place := make([]byte, 64*pageSize), make([]byte, pageSize), make([]byte, 8)
-	for offset := int64(0); offset < found.Size; offset += int64(len(buffer)) {
+	buffer, zeros := make([]byte, 64*pageSize), make([]byte, pageSize)
+	for offset := int64(0); offset < info.Size(); offset += int64(len(buffer)) {
 		if next, err := file.Seek(offset, unix.SEEK_DATA); err == nil {
 			offset = next &^ (pageSize - 1)
 		} else if errors.Is(err, unix.ENXIO) {
@@ -105,16 +142,15 @@ func measureFile(path string) (contents, error) {
 		}
 		n, err := file.ReadAt(buffer, offset)
 		if err != nil && !errors.Is(err, io.EOF) {
-			return contents{}, err
+			return 0, err
 		}
 		for at := 0; at < n; at += pageSize {
 			if page := buffer[at:min(at+pageSize, n)]; !bytes.Equal(page, zeros[:len(page)]) {
-				binary.LittleEndian.PutUint64(place, uint64(offset)+uint64(at))
-				found.CRC32 = crc32.Update(crc32.Update(found.CRC32, castagnoli, place), castagnoli, page)
+				visit(offset+int64(at), page)
 			}
 		}
 	}
-	return found, nil
+	return info.Size(), nil
 }
 
 // fingerprint changes whenever a file in the folder is written, replaced or removed.

@@ -56,23 +56,33 @@ func (s *Store) Get(ctx context.Context, key string, build func(dir string) erro
 	if found := s.open(key); found != nil {
 		return found, nil
 	}
+	return s.Replace(ctx, &Snapshot{key: key}, build)
+}
+
+// Replace builds a snapshot in the place of one that does not restore, unless another has taken that
+// already. The old one stays until the new one is whole, so a host that can start no VM loses nothing.
+func (s *Store) Replace(ctx context.Context, old *Snapshot, build func(dir string) error) (*Snapshot, error) {
+	key := old.key
 	unlock, err := s.lock(ctx, key)
 	if err != nil {
 		return nil, err
 	}
 	defer unlock()
-	if found := s.open(key); found != nil {
+	if found := s.open(key); found != nil && found.fingerprint != old.fingerprint {
 		return found, nil
 	}
 	dir := filepath.Join(s.dir, key)
 	defer func() { _ = os.RemoveAll(dir + partial) }()
-	if err := errors.Join(os.RemoveAll(dir), os.RemoveAll(dir+partial), os.Mkdir(dir+partial, 0o700)); err != nil {
+	if err := errors.Join(os.RemoveAll(dir+partial), os.Mkdir(dir+partial, 0o700)); err != nil {
 		return nil, err
 	}
 	if err := build(dir + partial); err != nil {
 		return nil, err
 	}
 	if err := seal(dir + partial); err != nil {
+		return nil, err
+	}
+	if err := os.RemoveAll(dir); err != nil {
 		return nil, err
 	}
 	if err := os.Rename(dir+partial, dir); err != nil {
@@ -96,19 +106,6 @@ func (s *Store) open(key string) *Snapshot {
 	}
 	_ = os.Chtimes(dir, time.Time{}, time.Now())
 	return found
-}
-
-// Discard removes a snapshot that does not restore, unless it has been replaced already.
-func (s *Store) Discard(ctx context.Context, snapshot *Snapshot) error {
-	unlock, err := s.lock(ctx, snapshot.key)
-	if err != nil {
-		return err
-	}
-	defer unlock()
-	if fingerprint(snapshot.Dir) != snapshot.fingerprint {
-		return nil
-	}
-	return os.RemoveAll(snapshot.Dir)
 }
 
 // lock waits until no other goroutine or process is changing the key's snapshot.

@@ -1,13 +1,17 @@
 package snapshot
 
 import (
+	"bytes"
 	"errors"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // builder writes a sparse memory file, and counts how often.
@@ -97,17 +101,39 @@ func TestFailedBuildLeavesNothing(t *testing.T) {
 	}
 }
 
-func TestDiscardSparesAReplacement(t *testing.T) {
+func TestOnlyAWholeSnapshotReplacesAnother(t *testing.T) {
 	var b builder
 	store := NewStore(t.TempDir())
-	old := b.get(t, store, "key")
-	if err := store.Discard(t.Context(), old); err != nil || store.Has("key") {
-		t.Fatalf("it was not discarded: %v", err)
+	old, failure := b.get(t, store, "key"), errors.New("no VM starts")
+	if _, err := store.Replace(t.Context(), old, func(string) error { return failure }); !errors.Is(err, failure) || fingerprint(old.Dir) != old.fingerprint {
+		t.Fatalf("a failed build changed the snapshot: %v", err)
 	}
 	time.Sleep(20 * time.Millisecond)
-	b.get(t, store, "key")
-	if err := store.Discard(t.Context(), old); err != nil || !store.Has("key") {
-		t.Errorf("a late Discard took the new snapshot: %v", err)
+	// The second caller comes late, and gets what the first built.
+	for range 2 {
+		if built, err := store.Replace(t.Context(), old, b.build); err != nil || built.fingerprint == old.fingerprint || b.builds.Load() != 2 {
+			t.Fatalf("%d builds: %v", b.builds.Load(), err)
+		}
+	}
+}
+
+func TestZerosTakeNoRoom(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	for range 20 {
+		memory := make([]byte, 4<<20+random.IntN(2*pageSize))
+		for range random.IntN(20) {
+			memory[random.IntN(len(memory))] = 1
+		}
+		memory[len(memory)-1] = byte(random.IntN(2))
+		saved, err := NewStore(t.TempDir()).Get(t.Context(), "key", func(dir string) error { return os.WriteFile(dir+"/memory", memory, 0o600) })
+		if err != nil {
+			t.Fatal(err)
+		}
+		var file unix.Stat_t
+		kept, err := os.ReadFile(saved.Dir + "/memory")
+		if err = errors.Join(err, unix.Stat(saved.Dir+"/memory", &file)); err != nil || !bytes.Equal(kept, memory) || file.Blocks*512 > 2<<20 {
+			t.Fatalf("same bytes: %t, in %d blocks: %v", bytes.Equal(kept, memory), file.Blocks, err)
+		}
 	}
 }
 

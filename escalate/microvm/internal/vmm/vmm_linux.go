@@ -20,6 +20,8 @@ type Backend interface {
 	Channel() handshake.Channel
 	// MaxCPUs is the most processors worth giving to a guest.
 	MaxCPUs() int
+	// Try starts the VMM under its confinement, with no guest, and waits until it answers.
+	Try(ctx context.Context, c *cell.Cell, spec Spec) error
 	// Boot starts the kernel. When saveTo is not empty, the machine can be saved into that folder.
 	Boot(ctx context.Context, c *cell.Cell, spec Spec, initramfs, saveTo string) (Machine, error)
 	// Restore starts a clone of the machine that was saved in a folder, and cannot change that.
