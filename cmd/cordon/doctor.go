@@ -65,12 +65,22 @@ func (h *host) diagnose(ctx context.Context) diagnosis {
 	for _, check := range h.checks {
 		findings := check.run(ctx)
 		if at := slices.IndexFunc(report.Tiers, func(t tierHealth) bool { return t.Tier.String() == check.name }); at >= 0 {
-			report.Tiers[at].Findings = append(report.Tiers[at].Findings, findings...)
+			report.Tiers[at].add(findings)
 		} else if len(findings) > 0 {
 			report.Checks = append(report.Checks, section{check.name, findings})
 		}
 	}
 	return report
+}
+
+// add takes in a tier's own checks. They go further than [runtime.Sandbox.Check], which starts nothing.
+func (t *tierHealth) add(findings []runtime.Finding) {
+	t.Findings = append(t.Findings, findings...)
+	for _, finding := range findings {
+		if t.Available && finding.Status == runtime.StatusMissing {
+			t.Available, t.Backend, t.Reason = false, "", finding.Detail+": "+finding.Fix
+		}
+	}
 }
 
 // tierHealth asks a tier about the call that the built-in tools would give it.

@@ -25,6 +25,7 @@ const (
 	exitUsage       = 2
 	exitTimedOut    = 124
 	exitNotRun      = 125
+	exitHungUp      = 129
 	exitInterrupted = 130
 )
 
@@ -51,14 +52,15 @@ func main() { os.Exit(run(os.Args)) }
 
 func run(args []string) int {
 	slog.SetDefault(slog.New(slog.NewTextHandler(os.Stderr, nil)))
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
-	defer stop()
-	// After the first signal has begun the clean-up, a second ends the process at once.
-	context.AfterFunc(ctx, stop)
+	ctx := untilSignalled()
 
 	app := newApp()
 	args = hoistFlags(app, args)
 	err := app.RunContext(ctx, args)
+	if errors.Is(context.Cause(ctx), errHungUp) {
+		note("stopped by SIGHUP")
+		return exitHungUp
+	}
 	if err == nil {
 		return 0
 	}
@@ -77,6 +79,29 @@ func run(args []string) int {
 	}
 	fmt.Fprintf(os.Stderr, "cordon: %s: %s\n", failure.Code, inert.Text(failure.Message))
 	return status
+}
+
+var errHungUp = fmt.Errorf("hung up: %w", context.Canceled)
+
+// untilSignalled returns a context that the first signal to stop ends, which begins the clean-up. A
+// second ends the process at once.
+func untilSignalled() context.Context {
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	// nohup starts a program with SIGHUP ignored, and asking for the signal would undo that.
+	if !signal.Ignored(syscall.SIGHUP) {
+		signal.Notify(signals, syscall.SIGHUP)
+	}
+	ctx, cancel := context.WithCancelCause(context.Background())
+	go func() {
+		var cause error
+		if <-signals == syscall.SIGHUP {
+			cause = errHungUp
+		}
+		signal.Stop(signals)
+		cancel(cause)
+	}()
+	return ctx
 }
 
 func newApp() *cli.App {

@@ -40,7 +40,11 @@ func Main(m *testing.M) {
 	os.Exit(status)
 }
 
-// Binary returns the path of cordon, installed once from this tree.
+// HostSocket is where [Binary] looks for the host's containerd. Nothing listens there.
+const HostSocket = "/dev/null/containerd.sock"
+
+// Binary returns the path of cordon, installed once from this tree. However a test starts it,
+// `containerd = "auto"` finds no containerd of the host's, and so starts a private one.
 func Binary(t testing.TB) string {
 	t.Helper()
 	repo := testenv.Repo(t)
@@ -48,7 +52,7 @@ func Binary(t testing.TB) string {
 		if buildDir, buildFail = os.MkdirTemp("", "cordon-test-"); buildFail != nil {
 			return
 		}
-		install := exec.Command("go", "install", "./cmd/cordon")
+		install := exec.Command("go", "install", "-ldflags=-X=github.com/cordon/cordon/escalate/oci.hostSocket="+HostSocket, "./cmd/cordon")
 		install.Dir, install.Env = repo, append(os.Environ(), "GOBIN="+buildDir)
 		if output, err := install.CombinedOutput(); err != nil {
 			buildFail = fmt.Errorf("%w: %s", err, output)
@@ -68,6 +72,8 @@ type User struct {
 	// Env adds to the environment, and Stdin is the next command's input.
 	Env   []string
 	Stdin string
+	// Under is a command, such as nohup, that replaces itself with cordon.
+	Under []string
 
 	t testing.TB
 }
@@ -105,7 +111,8 @@ func (u *User) Configure(toml string) {
 func (u *User) Command(args ...string) *exec.Cmd { return u.command(u.t.Context(), args) }
 
 func (u *User) command(ctx context.Context, args []string) *exec.Cmd {
-	command := exec.CommandContext(ctx, Binary(u.t), args...)
+	argv := slices.Concat(u.Under, []string{Binary(u.t)}, args)
+	command := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	command.Dir, command.Env = u.Dir, slices.Concat(os.Environ(), u.Env)
 	command.Cancel = func() error { return command.Process.Signal(syscall.SIGTERM) }
 	command.WaitDelay = time.Minute
