@@ -220,9 +220,12 @@ func (s *Sandbox) Close() error {
 // Doctor says what the tier has on this host. It works without any of it, but more slowly.
 func (s *Sandbox) Doctor() []runtime.Finding {
 	cache := runtime.Finding{Name: "compile cache", Status: runtime.StatusOK}
-	if _, err := s.cache(); err != nil {
+	if folder, err := s.cache(); err != nil {
 		cache.Status, cache.Detail = runtime.StatusWarning, "every start compiles the parsers again: "+err.Error()
 		cache.Fix = "set XDG_CACHE_HOME to a folder that only you can write to"
+	} else if err := folder.CheckRoom(); err != nil {
+		cache.Status, cache.Detail = runtime.StatusWarning, "every start compiles again what is not yet in it: "+err.Error()
+		cache.Fix = "make room there, or set XDG_CACHE_HOME to a folder that you can write to"
 	}
 	snapshots := runtime.Finding{Name: "snapshots", Status: runtime.StatusOK, Detail: "mapped copy-on-write"}
 	image := memory.NewImage(nil, s.onHeap)

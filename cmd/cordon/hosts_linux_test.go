@@ -193,3 +193,18 @@ func TestAReadOnlyStateFolderSparesTheSnapshot(t *testing.T) {
 	u.Env = writable
 	mustHave(t, u.Run("doctor").OK(), "microvm: available", "snapshot: up to date")
 }
+
+func TestDoctorFindsACacheThatTakesNothing(t *testing.T) {
+	u := wasmOnly(t)
+	mustHave(t, u.Run("doctor").OK(), "ok       compile cache")
+	cache, _ := smallDisk(t)
+	u.Env = append(u.Env, "XDG_CACHE_HOME="+cache)
+	mustHave(t, u.Run("doctor").OK(), "warning  compile cache", "no space left")
+	if left, _ := filepath.Glob(cache + "/cordon/wasm/*"); len(left) > 0 {
+		t.Errorf("doctor leaves %v", left)
+	}
+	if err := syscall.Mount("", cache, "", syscall.MS_REMOUNT|syscall.MS_RDONLY, ""); err != nil {
+		t.Fatal(err)
+	}
+	mustHave(t, u.Run("doctor").OK(), "warning  compile cache", "read-only file system")
+}

@@ -123,6 +123,18 @@ func (c *Cache) Put(key string, entry *Entry) error {
 	return c.write(key, slices.Concat([]byte(entry.CodeName), []byte{0}, entry.Payload))
 }
 
+// CheckRoom returns why the cache cannot take as much as the built-in parsers' code, if it cannot.
+// It writes that much, since a quota does not show in a disk's free space.
+func (c *Cache) CheckRoom() error {
+	const room = 64 << 20
+	file, err := os.CreateTemp(c.dir, scratchName)
+	if err != nil {
+		return err
+	}
+	_, err = file.Write(make([]byte, room))
+	return errors.Join(err, file.Close(), os.Remove(file.Name()))
+}
+
 // Get returns the entry of a key if both its files are sound. Only withCode fills in the Code.
 func (c *Cache) Get(key string, withCode bool) (*Entry, bool) {
 	var index, code bytes.Buffer
