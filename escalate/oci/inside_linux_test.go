@@ -151,7 +151,7 @@ func TestLimitsReachTheCgroup(t *testing.T) {
 		if cgroupV2() {
 			want = map[string]string{"%s/memory.max": memory, "%s/cpu.max": "50000 100000", "%s/pids.max": pids}
 		}
-		id := fmt.Sprint(s.driver.instance.name, "-", s.driver.serial.Load())
+		id := s.driver.instance.containerID(s.driver.serial.Load())
 		for pattern, value := range want {
 			path := filepath.Join(cgroupRoot, fmt.Sprintf(pattern, id))
 			if got, err := os.ReadFile(path); strings.TrimSpace(string(got)) != value {
