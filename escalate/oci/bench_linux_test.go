@@ -44,7 +44,7 @@ func ctrRun(b *testing.B, s *Sandbox) func() {
 	return func() {
 		// The default cgroup has a parent that would stay behind.
 		ctr := exec.Command("ctr", "--address", socket, "run", "--rm", "--read-only", "--cgroup=", "--fifo-dir", dir,
-			"--runc-binary", binary, "--runc-root", dir+"/runtime", "--rootfs", root.Root, fmt.Sprint(filepath.Base(dir), "-", serial.Add(1)), "/bin/true")
+			"--runc-binary", binary, "--runc-root", dir+"/runtime", "--rootfs", root.Root, fmt.Sprintf("%s-%dc", filepath.Base(dir), serial.Add(1)), "/bin/true")
 		if said, err := ctr.CombinedOutput(); err != nil {
 			b.Errorf("ctr: %v: %s", err, said)
 		}
