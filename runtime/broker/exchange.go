@@ -150,6 +150,11 @@ func (x *exchange) forward(in *http.Request, t *target.Target, r *rule) (*http.R
 		secret.apply(out, value)
 		x.event.Secret = r.grant.Secret
 	}
+	if transport.Proxy != nil {
+		// The reply may be the proxy's own page, and those quote the request.
+		proxy, _ := transport.Proxy(out)
+		s.learn(loginForms(proxy.User))
+	}
 	secrets := s.secrets.Load()
 	if secrets != nil {
 		askForScrubbable(out.Header)

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"strings"
 	"syscall"
 	"testing"
 	"time"
@@ -84,10 +85,11 @@ func TestPlainHTTPThroughSquid(t *testing.T) {
 	}
 }
 
-func TestAProxyIsHandedOnlyAddressesThatPassed(t *testing.T) {
+func TestAProxyIsHandedOnlyAddressesThatPassedAndItsLoginStaysOut(t *testing.T) {
 	r := newRig(t, nil)
 	var asked []string
-	proxy := httptest.NewServer(http.HandlerFunc(func(_ http.ResponseWriter, request *http.Request) {
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
+		_ = request.Header.Write(w)
 		r.note(&asked, request.Method+" "+request.RequestURI+" "+request.Header.Get("Proxy-Authorization"))
 	}))
 	defer proxy.Close()
@@ -97,7 +99,10 @@ func TestAProxyIsHandedOnlyAddressesThatPassed(t *testing.T) {
 		return net.Dial(network, proxy.Listener.Addr().String())
 	}
 	c := &http.Client{Transport: r.open(broker.Grant{Host: "http://*", Paths: []string{"/"}})}
-	has(t, send(c, "GET", "http://"+publicIP, ""), "200 OK")
+	quoted := send(c, "GET", "http://"+publicIP, "")
+	if has(t, quoted, "200 OK", "Proxy-Authorization"); strings.Contains(quoted, "dTpw") {
+		t.Errorf("the proxy's login came back: %s", quoted)
+	}
 	has(t, send(c, "GET", "http://10.0.0.7", ""), "Cordon refused")
 	r.expect("the proxy's requests", &asked, "GET http://"+publicIP+"/ Basic dTpw")
 	r.expect("dials", &r.dialled, "proxy.test:3128")

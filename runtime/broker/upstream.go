@@ -22,6 +22,7 @@ import (
 	"golang.org/x/net/http/httpproxy"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/broker/internal/scrub"
 	"github.com/cordon/cordon/runtime/broker/internal/target"
 )
 
@@ -153,13 +154,32 @@ func (b *Broker) tunnel(ctx context.Context, proxy *url.URL, address string) (ne
 	return conn, nil
 }
 
+// login returns a proxy's user and password, as they are and as its header has them.
+func login(user *url.Userinfo) (pair, header string) {
+	password, _ := user.Password()
+	pair = user.Username() + ":" + password
+	return pair, "Basic " + base64.StdEncoding.EncodeToString([]byte(pair))
+}
+
+// loginForms returns what must not reach a sandbox of a proxy's login, which may be nil.
+func loginForms(user *url.Userinfo) *scrub.Set {
+	if user == nil {
+		return nil
+	}
+	pair, header := login(user)
+	if len(pair) < scrub.MinLength {
+		return scrub.New(header)
+	}
+	return scrub.New(header).Union(scrub.New(pair))
+}
+
 var errNoTunnel = errors.New("no tunnel")
 
 func connect(conn net.Conn, user *url.Userinfo, address string) error {
 	request := &http.Request{Method: http.MethodConnect, URL: &url.URL{Opaque: address}, Host: address, Header: http.Header{}}
 	if user != nil {
-		password, _ := user.Password()
-		request.Header.Set("Proxy-Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(user.Username()+":"+password)))
+		_, header := login(user)
+		request.Header.Set("Proxy-Authorization", header)
 	}
 	if err := request.Write(conn); err != nil {
 		return err
