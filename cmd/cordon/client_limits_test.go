@@ -83,9 +83,11 @@ func TestTheTypeScriptClientListsEveryToolAndWaitsForALongCall(t *testing.T) {
 	declareSpinner(t, u, "any", "arguments.value.type = 'json'\noutput_schema = '{}'")
 	declareSpinner(t, u, "never", "arguments.value = {type = 'json', schema = 'false'}")
 	declareSpinner(t, u, "regexp", `output_schema = '{"type": "string", "pattern": "(?i)a\\z"}'`)
-	declareSpinner(t, u, "typo", `output_schema = '{"type": "text"}'`)
+	declareSpinner(t, u, "openapi", `output_schema = '{"properties": {"a": {"nullable": true, "allOf": [{"type": "string"}]}}}'`)
+	declareSpinner(t, u, "plain", `output_schema = '{"properties": {"pattern": {"type": ["string", "null"], "default": null}}}'`)
+	declareSpinner(t, u, "typo", `output_schema = '{"type": ["string", "text"]}'`)
 	output := runClient(t, u, "node/bin/node", "--input-type=module", "-e", clientSource(t, "strict.mjs"), "--", cordontest.Binary(t), "serve", "--tools", u.Dir+"/tools")
-	mustHave(t, output, "any, never, parse_document, regexp (no output schema), run_code, search_files, typo (no output schema)\n")
+	mustHave(t, output, "any, never, openapi (no output schema), parse_document, plain, regexp (no output schema), run_code, search_files, typo (no output schema)\n")
 }
 
 const helloLines = `{"jsonrpc":"2.0","id":"hello","method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"t","version":"1"}}}

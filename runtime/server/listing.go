@@ -7,6 +7,7 @@ import (
 	"log/slog"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -69,26 +70,50 @@ func compiles(plain map[string]any) bool {
 	return err == nil
 }
 
-// portable is false for what Go accepts and JavaScript's validator may not: a regular expression,
-// whose syntax differs, an id, which must be unique among all tools, an unknown type or an empty enum.
-func portable(value any) bool {
-	switch value := value.(type) {
-	case []any:
-		return !slices.ContainsFunc(value, func(item any) bool { return !portable(item) })
-	case map[string]any:
-		for key, item := range value {
-			text, isText := item.(string)
-			list, isList := item.([]any)
-			switch {
-			case key == "patternProperties", isText && (key == "pattern" || key == "$id" || key == "id"), key == "enum" && isList && len(list) == 0,
-				key == "type" && isText && !slices.Contains([]string{"object", "array", "string", "number", "integer", "boolean", "null"}, text),
-				!portable(item):
+// portable reports whether a schema has only keywords that Go and JavaScript's validator read alike.
+// Among those that they do not are regular expressions, ids, and OpenAPI's nullable.
+func portable(schema any) bool {
+	object, _ := schema.(map[string]any)
+	for keyword, value := range object {
+		var inner []any
+		list, isList := value.([]any)
+		switch keyword {
+		case "properties", "$defs", "definitions":
+			named, _ := value.(map[string]any)
+			inner = slices.Collect(maps.Values(named))
+		case "allOf", "anyOf", "oneOf", "prefixItems", "items", "additionalProperties", "propertyNames", "not":
+			if inner = list; !isList {
+				inner = []any{value}
+			}
+		case "type":
+			if !isList {
+				list = []any{value}
+			}
+			if slices.ContainsFunc(list, func(name any) bool { return !slices.Contains(types, name) }) {
+				return false
+			}
+		case "enum":
+			if len(list) == 0 {
+				return false
+			}
+		default:
+			if !slices.Contains(plainKeywords, keyword) {
 				return false
 			}
 		}
+		if value == nil && keyword != "default" && keyword != "const" || slices.ContainsFunc(inner, func(item any) bool { return !portable(item) }) {
+			return false
+		}
 	}
-	return true
+	return schema != nil
 }
+
+var (
+	types = []any{"object", "array", "string", "number", "integer", "boolean", "null"}
+	// plainKeywords hold no schema.
+	plainKeywords = strings.Fields(`$schema $ref $comment title description default examples deprecated readOnly writeOnly format const required
+		minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems minProperties maxProperties`)
+)
 
 func recode(from, to any) error {
 	data, err := json.Marshal(from)
