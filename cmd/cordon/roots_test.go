@@ -28,6 +28,8 @@ func TestARootCanBeMadeAgain(t *testing.T) {
 			t.Fatal(err)
 		}
 		failedWith(t, runtime.ErrInvalidInput, "is gone", parse(root+"/a.txt"))
+		found, _ = cordontest.Call(t, session, "search_files", map[string]any{"pattern": "clone"})
+		failedWith(t, runtime.ErrInvalidInput, "is gone", found)
 		failedWith(t, runtime.ErrDenied, "outside the roots", parse(u.Dir+"/old/a.txt"))
 	}
 	symlink(t, "old", root)
@@ -38,6 +40,10 @@ func TestARelativePathUnderSeveralRoots(t *testing.T) {
 	u := withTiers(t, "", runtime.GVisor)
 	ours, theirs := u.Write("ours/src/a.txt", "needle"), u.Write("theirs/src/a.txt", "needle")
 	u.Write("theirs/src/only.txt", "alone")
+	u.Write("one/data/a.txt", "first")
+	u.Write("two/.keep", "")
+	symlink(t, u.Home, u.Dir+"/two/data")
+	mustHave(t, *ranIn(t, runtime.Wasm, callTool(u, "parse_document", map[string]any{"path": "data/a.txt"}, "--root", "one", "--root", "two")).Text, "first")
 	for _, path := range []string{".", "src"} {
 		mustHave(t, *ranIn(t, runtime.GVisor, callTool(u, "search_files", map[string]any{"pattern": "needle", "path": path})).Text, ours, theirs)
 	}

@@ -43,7 +43,10 @@ func (p *Place) Path() string { return filepath.Join(p.Root, p.Relative) }
 // A scheme has at least two letters, so that C://data is a path.
 var url = regexp.MustCompile(`^(?i:[a-z][a-z0-9+.-]+://|file:|data:)`)
 
-var errOutside = errors.New("outside the roots")
+var (
+	errOutside = errors.New("outside the roots")
+	errGone    = errors.New("the root is gone")
+)
 
 // Find resolves a path that leads to one place.
 func (r *Roots) Find(path string) (*Place, error) {
@@ -81,17 +84,24 @@ func (r *Roots) FindAll(path string) (places []*Place, _ error) {
 			candidates = append(candidates, filepath.Join(root.Path, path))
 		}
 	}
-	var missing error
+	var missing, gone error
 	for _, candidate := range candidates {
 		place, err := r.find(path, candidate)
 		switch {
+		case errors.Is(err, errGone):
+			gone = err
 		case errors.Is(err, fs.ErrNotExist):
 			missing = err
-		case err != nil:
+		case err != nil && places == nil:
 			return nil, err
+		case err != nil: // What cannot be read is no rival to what an earlier root has.
 		case !slices.ContainsFunc(places, func(other *Place) bool { return other.Path() == place.Path() }):
 			places = append(places, place)
 		}
+	}
+	// Without one root, a listing or a search would pass for the whole.
+	if gone != nil && (places == nil || places[0].IsDir()) {
+		return nil, gone
 	}
 	if len(places) > 1 && slices.ContainsFunc(places, func(place *Place) bool { return !place.IsDir() }) {
 		return nil, ambiguous(places)
@@ -115,7 +125,7 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 		for _, root := range r.roots {
 			paths = append(paths, root.Path)
 			if root.current() == nil && strings.HasPrefix(absolute+string(filepath.Separator), root.Path+string(filepath.Separator)) {
-				return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s is gone, or is now a link: make that folder again", root.Path).Because(fs.ErrNotExist)
+				return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s is gone, or is now a link: make that folder again, or give a whole path under another root", root.Path).Because(errGone)
 			}
 		}
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s leads outside the roots (%s): move the file there, or start Cordon with --root for its folder",
