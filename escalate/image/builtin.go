@@ -9,8 +9,6 @@ type recipe struct {
 	// Script runs in the image once the packages are in.
 	Script string   `json:"script,omitempty"`
 	Env    []string `json:"env,omitempty"`
-	// Unpacking is the version of the rules by which layers become files.
-	Unpacking int `json:"unpacking,omitempty"`
 	// Stamp tells one version of an archive from the next.
 	Stamp string `json:"stamp,omitempty"`
 }

@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"github.com/cordon/cordon/internal/atomicfile"
 )
 
 // These checks guard against accidents, such as a copy to a disk that filled up.
@@ -59,12 +61,20 @@ func intact(dir string) error {
 	return err
 }
 
+// keep is intact for content that setup means to go on using. It records the checksums where there are none.
+func keep(dir string) error {
+	if _, err := os.Stat(filepath.Join(dir, checksumsName)); errors.Is(err, fs.ErrNotExist) && complete(dir) == nil {
+		return recordChecksums(dir)
+	}
+	return intact(dir)
+}
+
 func recordChecksums(dir string) error {
 	sums, err := checksums(dir)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(dir, checksumsName), []byte(sums), 0o644)
+	return atomicfile.Write(filepath.Join(dir, checksumsName), []byte(sums), 0o644)
 }
 
 // checksums covers every byte of the disk, and the name, kind and size of each file in the folder.

@@ -51,11 +51,16 @@ func TestDamageIsFoundAndMended(t *testing.T) {
 	}
 }
 
-func TestAnImageWithoutChecksumsStillServes(t *testing.T) {
+func TestAnImageWithoutChecksumsServesAndSetupAddsThem(t *testing.T) {
 	store := storeOf(t, t.TempDir(), saved(t, imageOf(t, v1.Config{}, []entry{file("a", "content")})))
 	built, err := store.Prepare(t.Context(), "x", nil)
 	must(t, err)
 	must(t, os.Remove(filepath.Join(built.Root, "..", checksumsName)))
 	_, err = store.Verify("x")
 	must(t, err)
+	_, err = store.Prepare(t.Context(), "x", nil)
+	must(t, errors.Join(err, os.Truncate(built.Root+"/a", 1)))
+	if found := store.Doctor("x")[0]; found.Status != runtime.StatusMissing {
+		t.Errorf("doctor says %+v", found)
+	}
 }

@@ -23,9 +23,6 @@ const (
 	maxPathSize = 4096
 )
 
-// unpackingVersion rises when the same layers come to give other files, so that setup builds again.
-const unpackingVersion = 1
-
 const (
 	whiteoutPrefix = ".wh."
 	opaqueMarker   = ".wh..wh..opq"

@@ -136,9 +136,6 @@ func (s *Store) recipe(name string) (recipe, error) {
 		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput, "the image %q: %w", name, err)
 	}
 	plan := recipe{Source: source}
-	if len(source.Packages) == 0 {
-		plan.Unpacking = unpackingVersion
-	}
 	if source.Archive != "" {
 		for _, path := range []string{source.Archive, filepath.Join(source.Archive, "index.json")} {
 			if info, err := os.Stat(path); err == nil {
@@ -171,7 +168,7 @@ func (s *Store) current(name string) bool {
 
 func (s *Store) undamaged(name string) bool {
 	rec, err := readRecord(s.recordPath(name))
-	return err == nil && intact(s.contentDir(rec.Digest)) == nil
+	return err == nil && keep(s.contentDir(rec.Digest)) == nil
 }
 
 // publish runs change, if there is one, and then prunes. One lock covers both, so that content is
@@ -192,7 +189,7 @@ func (s *Store) publish(ctx context.Context, change func() error) error {
 }
 
 func (s *Store) install(name string, rec record, work string) error {
-	if dir := s.contentDir(rec.Digest); intact(dir) != nil {
+	if dir := s.contentDir(rec.Digest); keep(dir) != nil {
 		if err := removeTree(dir); err != nil {
 			return err
 		}
