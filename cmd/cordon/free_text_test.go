@@ -50,7 +50,8 @@ func TestAddSaysWhereFreeTextGoes(t *testing.T) {
 	u.Write("show.toml", catManifest+"arguments.text = {type = 'string', data = true}")
 	wantParts(t, u.Run("tool", "add", "show.toml").OK(), "allows       any text in the argument text to reach the command outside a microVM")
 	wantParts(t, u.Run("explain", "show").Stdout, "origin   external")
-	wantParts(t, u.Run("tool", "add", u.Write("show.toml", catManifest+"arguments.text = {type = 'string', pattern = '^.*$'}")).OK(), "allows       text that matches ^.*$")
+	wantParts(t, u.Run("tool", "add", u.Write("show.toml", catManifest+"arguments.text = {type = 'string', pattern = '^[a-z]+$'}")).OK(), "allows       text that matches ^[a-z]+$")
+	wantParts(t, u.Run("tool", "add", u.Write("show.toml", catManifest+"arguments.text = {type = 'string', pattern = '^.*$'}")).OK(), "microvm only")
 }
 
 func TestAGoToolMarksAnArgumentAsData(t *testing.T) {

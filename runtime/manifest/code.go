@@ -51,11 +51,31 @@ func (m *Manifest) CommandText() (names []string) {
 // text reports whether the caller writes the argument in words of its own.
 func (a Argument) text() bool { return a.Type == JSON || a.Type == String && len(a.Enum) == 0 }
 
-// confined reports whether a string's pattern covers its whole value. One that leaves an end open
-// lets any text follow or come first.
+// confined reports whether a string's pattern covers its whole value, and has no room for a program.
+// One that leaves an end open lets any text follow or come first.
 func (a Argument) confined() bool {
 	pattern, err := syntax.Parse(a.Pattern, syntax.Perl)
-	return a.Type == String && err == nil && anchored(pattern, syntax.OpBeginText) && anchored(pattern, syntax.OpEndText)
+	return a.Type == String && err == nil && anchored(pattern, syntax.OpBeginText) && anchored(pattern, syntax.OpEndText) && !open(pattern)
+}
+
+// open reports whether a pattern repeats something like ".", which admits the punctuation of code.
+func open(pattern *syntax.Regexp) bool {
+	repeats := pattern.Op == syntax.OpStar || pattern.Op == syntax.OpPlus || pattern.Op == syntax.OpRepeat
+	return repeats && admits(pattern, '(') && admits(pattern, ';') || slices.ContainsFunc(pattern.Sub, open)
+}
+
+func admits(pattern *syntax.Regexp, r rune) bool {
+	switch pattern.Op {
+	case syntax.OpAnyChar, syntax.OpAnyCharNotNL:
+		return true
+	case syntax.OpCharClass:
+		for span := range slices.Chunk(pattern.Rune, 2) {
+			if span[0] <= r && r <= span[1] {
+				return true
+			}
+		}
+	}
+	return slices.ContainsFunc(pattern.Sub, func(part *syntax.Regexp) bool { return admits(part, r) })
 }
 
 func anchored(pattern *syntax.Regexp, anchor syntax.Op) bool {

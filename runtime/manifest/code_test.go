@@ -13,6 +13,8 @@ func TestACommandsFreeTextIsCode(t *testing.T) {
 		`type = "json"`: true, `type = "json", schema = '{"type": "object"}'`: true, `type = "json", pattern = "^a$"`: true,
 		`type = "json", enum = ["a"], schema = "{}"`: true, `type = "string", pattern = "[a-z]+"`: true, `type = "string", pattern = "^https://"`: true,
 		`type = "string", pattern = "^a|b$"`: true, `type = "string", pattern = "(?m)^a$"`: true,
+		`type = "string", pattern = "^.*$"`: true, `type = "string", pattern = "^[^-].{0,900}$"`: true, `type = "string", pattern = '^(\S|a)+$'`: true,
+		`type = "string", pattern = '^[\w ,.()-]+$'`: false, `type = "string", pattern = "^.$"`: false,
 
 		`type = "string", data = true`: false, `type = "json", data = true`: false, `type = "string", list = true, data = true`: false,
 		`type = "string", enum = ["a"]`: false, `type = "string", pattern = "^[a-z]+$"`: false, `type = "string", pattern = '^a$|(\Ab+\z)'`: false,
