@@ -65,8 +65,8 @@ func printReply(reply *toolbox.Reply) (err error) {
 		note("the text goes on at cursor %s", reply.NextCursor)
 	}
 	if reply.Error != nil {
-		for line := range strings.SplitSeq(reply.Error.Message, "\n") {
-			note("%s: %s", reply.Error.Code, line)
+		for line := range strings.SplitSeq(fmt.Sprintf("%s: %s", reply.Error.Code, reply.Error.Message), "\n") {
+			note("%s", line)
 		}
 	}
 	return err

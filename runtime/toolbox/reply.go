@@ -30,14 +30,15 @@ type Reply struct {
 	Error *runtime.Error `json:"error,omitempty"`
 }
 
-// Fail adds err, unless it is nil, to the reply's Error as one more line. The first code stays.
+// Fail adds err, unless it is nil, to the reply's Error as one more line. The first code stays, and each
+// later line starts with its own.
 func (r *Reply) Fail(err error) {
 	switch {
 	case err == nil:
 	case r.Error == nil:
 		r.Error = runtime.AsError(err)
 	default:
-		r.Error = runtime.Errorf(r.Error.Code, "%w\n%w", r.Error, err)
+		r.Error = runtime.Errorf(r.Error.Code, "%w\n%s: %w", r.Error, runtime.AsError(err).Code, err)
 	}
 }
 
