@@ -46,6 +46,15 @@ func (h *host) networkFindings() []runtime.Finding {
 	return findings
 }
 
+// secretFiles returns the files that hold Cordon's own secrets. Some may be empty.
+func (h *host) secretFiles() []string {
+	files := []string{h.config.Server.TokenFile}
+	for _, secret := range h.config.Network.Secrets {
+		files = append(files, secret.File)
+	}
+	return files
+}
+
 // exposedCredentials describes each file of credentials that lies under a root.
 func (h *host) exposedCredentials() (exposed []string) {
 	files := map[string]string{"server.token_file": h.config.Server.TokenFile}

@@ -79,7 +79,7 @@ func TestCredentialsUnderARootReachNoProgram(t *testing.T) {
 			reply, _ := cordontest.Call(t, session, "search_files", map[string]any{"pattern": "needle", "path": dir, "glob": glob})
 			if mustLack(t, encode(ranIn(t, tier, reply)), "hunter2"); glob == "" {
 				mustHave(t, *reply.Text, "needle template", "needle public")
-				mustHave(t, strings.Join(reply.Warnings, "\n"), "skipped files of credentials (6)", dir+"/.env,")
+				mustHave(t, strings.Join(reply.Warnings, "\n"), "skipped files of credentials (7)", dir+"/.env,")
 			}
 		}
 	}
@@ -88,4 +88,46 @@ func TestCredentialsUnderARootReachNoProgram(t *testing.T) {
 	mustHave(t, *ranIn(t, runtime.GVisor, reply).Text, allowed+":1:needle excepted")
 	reply, _ = cordontest.Call(t, session, "show", map[string]any{"in": allowed})
 	mustHave(t, ranIn(t, runtime.Container, reply).Stdout, "excepted")
+}
+
+func TestCredentialsKeptBehindLinksOrUnderOtherNames(t *testing.T) {
+	u := withTiers(t, "network.secrets.api.file = 'api'", runtime.Container)
+	hidden := []string{
+		u.Write("ours/dot/aws/credentials", "needle hunter2"), u.Write("ours/dot/ssh/work", "needle hunter2"), u.Write("ours/vars", "needle hunter2"),
+		u.Write("ours/.env~", "needle hunter2"), u.Write("ours/plain-name", "needle hunter2"),
+	}
+	u.Write("ours/dot/aws/notes", "needle harmless")
+	u.Write("ours/store/credentials", "nested hunter2")
+	u.Write("ours/sub/.keep", "")
+	for name, target := range map[string]string{".aws": "dot/aws", ".ssh": "dot/ssh", ".env": "vars", "sub/.aws": "../store", ".gnupg": "."} {
+		symlink(t, target, u.Dir+"/ours/"+name)
+	}
+	symlink(t, hidden[4], u.Home+"/config/cordon/api")
+	for _, path := range hidden {
+		failedWith(t, runtime.ErrDenied, "credential", callTool(u, "parse_document", map[string]any{"path": path}))
+	}
+	for _, path := range []string{"", "/.aws"} {
+		reply := callTool(u, "search_files", map[string]any{"pattern": "needle", "path": u.Dir + "/ours" + path})
+		mustHave(t, encode(ranIn(t, runtime.Container, reply)), "needle harmless", "skipped files of credentials")
+		mustLack(t, encode(reply), "hunter2")
+	}
+	mustLack(t, encode(ranIn(t, runtime.Container, callTool(u, "search_files", map[string]any{"pattern": "nested", "path": u.Dir + "/ours/sub/.aws"}))), "hunter2")
+
+	u.Write("elsewhere/credentials", "hunter2")
+	symlink(t, "elsewhere", u.Dir+"/.aws")
+	failedWith(t, runtime.ErrDenied, "credential", callTool(u, "parse_document", map[string]any{"path": "credentials"}, "--root", ".aws"))
+}
+
+func TestAnArchivesCredentialsAreNotRead(t *testing.T) {
+	u := wasmOnly(t)
+	archive := u.Write("project.zip", zipped(t, "app/.env", "hunter2", "app/.env.example", "template", "in.zip", zipped(t, ".ssh/work", "hunter2")))
+	parse := func() string {
+		return *ranIn(t, runtime.Wasm, callTool(u, "parse_document", map[string]any{"path": archive}, "--root", ".")).Text
+	}
+	text := parse()
+	mustHave(t, text, "template", "[Not read: app/.env:", "[Not read: .ssh/work:")
+	mustLack(t, text, "hunter2")
+	mustHave(t, u.Run("parse", "--root", ".", archive).OK(), "hunter2")
+	u.Configure(fmt.Sprintf("credential_exceptions = [%q]", archive))
+	mustHave(t, parse(), "hunter2")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/config"
@@ -126,7 +127,7 @@ func wireFiles(h *host) (err error) {
 		return err
 	}
 	h.closers = append(h.closers, h.tools.Roots.Close)
-	h.tools.Roots.AllowCredentials(h.config.CredentialExceptions)
+	h.tools.Roots.Withhold(credential.Except(h.config.CredentialExceptions).With(h.secretFiles()))
 	h.tools.Outputs = outputs.New(outputs.Options{
 		Dir: outputsDir(), Quota: h.config.Outputs.Quota, Expiry: h.config.Outputs.Expiry.Duration,
 	})

@@ -21,12 +21,8 @@ import (
 
 // thirdParty returns what third-party servers run on.
 func (h *host) thirdParty() *thirdparty.Host {
-	secretFiles := []string{h.config.Server.TokenFile}
-	for _, secret := range h.config.Network.Secrets {
-		secretFiles = append(secretFiles, secret.File)
-	}
 	return &thirdparty.Host{
-		Credentials: credential.Except(h.config.CredentialExceptions), SecretFiles: secretFiles,
+		Credentials: credential.Except(h.config.CredentialExceptions), SecretFiles: h.secretFiles(),
 		ConfigFile: cmp.Or(h.config.Path(), filepath.Join(xdg.Config(), "config.toml")),
 		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Observers: h.dispatch.Observers, Version: version(),
 		Packages: filepath.Join(xdg.Data(), "servers"), State: filepath.Join(xdg.State(), "servers"),

@@ -3,6 +3,7 @@ package credential
 
 import (
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
@@ -17,7 +18,36 @@ import (
 const Setting = "credential_exceptions"
 
 // List is the well-known paths, less the operator's exceptions. The zero List has no exception.
-type List struct{ exceptions []string }
+type List struct {
+	exceptions, files []string
+	links             []link
+}
+
+type link struct{ path, target string }
+
+// With returns the List with more files, such as those that hold Cordon's own secrets.
+func (l List) With(files []string) List {
+	for _, file := range files {
+		if real, err := filepath.EvalSymlinks(file); file != "" && err == nil {
+			l.files = append(slices.Clip(l.files), real)
+		}
+	}
+	return l
+}
+
+// Linked returns the List that also judges what is at or below target by its path through a link.
+func (l List) Linked(path, target string) List {
+	if path != target {
+		l.links = append(slices.Clip(l.links), link{path, target})
+	}
+	return l
+}
+
+// within returns the rest of a path that is at or below a folder.
+func within(folder, path string) (rest string, ok bool) {
+	rest, ok = strings.CutPrefix(path, folder)
+	return rest, ok && (rest == "" || rest[0] == filepath.Separator)
+}
 
 // Except returns the List without some files, or folders and all below them. The paths are absolute.
 // One that is a link stands for its target too.
@@ -33,7 +63,7 @@ func Except(paths []string) List {
 		}
 	}
 	slices.Sort(l.exceptions)
-	return List{slices.Compact(l.exceptions)}
+	return List{exceptions: slices.Compact(l.exceptions)}
 }
 
 // Has reports whether the file at a clean path is on the list, by that path or by one of the links
@@ -41,17 +71,28 @@ func Except(paths []string) List {
 // a folder named .env is a virtual environment.
 func (l List) Has(path string, links ...string) bool {
 	if slices.ContainsFunc(l.exceptions, func(exception string) bool {
-		return path == exception || strings.HasPrefix(path, exception+string(filepath.Separator))
+		_, excepted := within(exception, path)
+		return excepted
 	}) {
 		return false
 	}
-	return listed(path) || slices.ContainsFunc(links, listed)
+	return listed(path) || slices.ContainsFunc(links, listed) || slices.Contains(l.files, path) || slices.ContainsFunc(l.links, func(link link) bool {
+		rest, ok := within(link.target, path)
+		return ok && listed(link.path+rest)
+	})
 }
 
 func listed(path string) bool {
 	path = fold(path)
-	return matches(patterns, path) && !matches(harmless, path)
+	if matches(patterns, path) {
+		return !matches(harmless, path)
+	}
+	original := backup.ReplaceAllString(path, "$1$2")
+	return original != path && listed(original)
 }
+
+// backup matches the name that an editor or a person gives to a copy of a file.
+var backup = regexp.MustCompile(`(^|/)#([^/]+)#$|(?:~|\.(?:bak|backup|old|orig|save))$`)
 
 func matches(patterns []string, path string) bool {
 	return slices.ContainsFunc(patterns, func(pattern string) bool {

@@ -14,6 +14,8 @@ func TestWhichPathsAreCredentials(t *testing.T) {
 		"/p/.env": true, ".env": true, "/p/api/.env.production": true, "/p/prod.env": true, "/p/.ENV": true, "/p/.env.example.local": true,
 		"/h/.ssh/id_ed25519": true, "/h/.ssh/work/deploy": true, "/h/.aws/credentials": true, "/p/.git/config": true,
 		"/p/.git/modules/lib/a/config": true, "/p/tls/server.key": true, "/h/.local/state/cordon/http-token": true,
+		"/p/.env~": true, "/p/#.env#": true, "/p/.envrc.local": true, "/p/id_rsa.bak": true, "/p/id_rsa_github": true, "/h/.aws/credentials.old~": true,
+		"/p/notes.txt~": false, "/p/id_rsa_github.pub": false, "/p/example.env.bak": false,
 		// macOS opens .ssh by each of these names.
 		"/h/.ſſh/deploy": true, "/h/.ßh/deploy": true, "/h/.s\u200csh/deploy": true,
 

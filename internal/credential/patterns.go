@@ -4,9 +4,9 @@ package credential
 // case. "*" is any text within a name, and "**" any number of names.
 var patterns = []string{
 	// Variables.
-	".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc", ".flaskenv", ".dev.vars",
+	".env", ".env.*", ".env-*", ".env_*", "*.env", ".envrc", ".envrc.*", ".flaskenv", ".dev.vars",
 	// Keys.
-	".ssh/**/*", ".gnupg/**/*", "id_rsa", "id_dsa", "id_ecdsa", "id_ecdsa_sk", "id_ed25519", "id_ed25519_sk", "ssh_host_*_key",
+	".ssh/**/*", ".gnupg/**/*", "id_rsa*", "id_dsa*", "id_ecdsa*", "id_ed25519*", "ssh_host_*_key",
 	"*.pem", "*.key", "*.p8", "*.p12", "*.pfx", "*.ppk", "*.jks", "*.keystore", "*.keytab", "sops/age/keys.txt",
 	// Git. A remote's URL may hold a password.
 	".git/config", ".git/**/config.worktree", ".git/modules/**/config", ".git-credentials", ".config/git/credentials",
@@ -38,5 +38,6 @@ var patterns = []string{
 var harmless = []string{
 	".env*example", ".env*sample", ".env*template", ".env*tmpl", ".env*dist",
 	"example.env", "sample.env", "template.env", "*.example.env", "*.sample.env", "*.template.env",
-	".ssh/**/*.pub", "cacert.pem", "roots.pem", "cert.pem", "chain.pem", "fullchain.pem", "public.pem", "*.pub.pem",
+	".ssh/**/*.pub", "id_rsa*.pub", "id_dsa*.pub", "id_ecdsa*.pub", "id_ed25519*.pub",
+	"cacert.pem", "roots.pem", "cert.pem", "chain.pem", "fullchain.pem", "public.pem", "*.pub.pem",
 }

@@ -142,17 +142,6 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 	return place, nil
 }
 
-// isCredential counts a folder, such as .ssh, when a file of any name in it would be one.
-func (r *Roots) isCredential(place *Place) bool {
-	paths := append([]string{place.Path()}, place.aliases...)
-	if place.IsDir() {
-		for i, path := range paths {
-			paths[i] = filepath.Join(path, "file")
-		}
-	}
-	return r.credentials.Has(paths[0], paths[1:]...)
-}
-
 // walk follows an absolute path one element at a time, to see every root and link on the way. It
 // knows a root by its identity and not its name, which letter case or a bind mount could disguise.
 // Whatever goes wrong outside the roots is errOutside, so that errors say nothing of what is there.

@@ -31,7 +31,10 @@ type Roots struct {
 type root struct {
 	// Root holds the real path, and the origin after nesting.
 	Root
-	last atomic.Pointer[folder]
+	// given is the absolute path by which the operator named it.
+	given string
+	last  atomic.Pointer[folder]
+	links atomic.Pointer[dotLinks]
 }
 
 // folder is what a root's path led to. The handle keeps its identity from passing to another folder.
@@ -71,6 +74,7 @@ func Open(list ...Root) (*Roots, error) {
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s cannot be opened: %w", given.Path, cause(err))
 		}
 		added := &root{Root: Root{opened.path, given.Origin}}
+		added.given, _ = filepath.Abs(given.Path) // openFolder has done the same.
 		added.last.Store(opened)
 		r.roots = append(r.roots, added)
 	}
@@ -107,13 +111,6 @@ func openFolder(path string) (*folder, error) {
 	}
 	return &folder{path, handle, info}, nil
 }
-
-// AllowCredentials lets tools read some files, or folders, that have a credential's name. The paths
-// are absolute. Call it before the roots are in use.
-func (r *Roots) AllowCredentials(paths []string) { r.credentials = credential.Except(paths) }
-
-// Credentials returns the list of the files that no tool gets.
-func (r *Roots) Credentials() credential.List { return r.credentials }
 
 // Close releases the roots.
 func (r *Roots) Close() error {

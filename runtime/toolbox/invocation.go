@@ -27,6 +27,8 @@ type invocation struct {
 	read   runtime.Size
 	// downloadID ties the calls that parse a download to its requests, in the audit log.
 	downloadID string
+	// found is the real path of the last file that was read under a root.
+	found string
 	// lists is set when the document is a listing of folders.
 	lists bool
 }
@@ -60,6 +62,7 @@ func (in *invocation) open(reference string, limit runtime.Size) (file runtime.F
 	} else {
 		file = runtime.File{Name: filepath.Base(reference), Origin: place.Origin}
 		file.Data, err = place.Read(limit)
+		in.found = place.Path()
 	}
 	if in.read += runtime.Size(len(file.Data)); in.read > limit {
 		return runtime.File{}, runtime.InputError("the input", limit)

@@ -5,6 +5,8 @@ import (
 	"context"
 	"fmt"
 	"maps"
+	"path"
+	"path/filepath"
 	"slices"
 	"strings"
 	"time"
@@ -122,6 +124,10 @@ func (t *Toolbox) InputLimit() runtime.Size {
 func (in *invocation) convert(ctx context.Context, file runtime.File, served convert.Served) (*Reply, error) {
 	job := in.job()
 	job.Options.Served = served
+	if in.found != "" {
+		credentials := in.box.options.Roots.Credentials()
+		job.Withholds = func(name string) bool { return credentials.Has(filepath.Join(in.found, path.Clean("/"+name))) }
+	}
 	converted, err := job.Run(ctx, file)
 	if err != nil {
 		return nil, err

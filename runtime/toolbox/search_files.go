@@ -65,13 +65,17 @@ func (in *invocation) scope() ([]*roots.Place, error) {
 }
 
 func planSearch(in *invocation) (*runtime.Call, error) {
-	pattern, glob := in.values.Text("pattern"), in.values.Text("glob")
-	if max(len(pattern), len(glob)) > maxPattern || strings.ContainsRune(pattern+glob, 0) {
-		return nil, runtime.Errorf(runtime.ErrInvalidInput, "a pattern or glob has at most %d bytes, and no NUL", maxPattern)
-	}
 	places, err := in.scope()
 	if err != nil {
 		return nil, err
+	}
+	return in.searchCall(places)
+}
+
+func (in *invocation) searchCall(places []*roots.Place) (*runtime.Call, error) {
+	pattern, glob := in.values.Text("pattern"), in.values.Text("glob")
+	if max(len(pattern), len(glob)) > maxPattern || strings.ContainsRune(pattern+glob, 0) {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "a pattern or glob has at most %d bytes, and no NUL", maxPattern)
 	}
 	command := &runtime.Command{Image: nativeImage, Argv: []string{"sh", "-c", searchScript, "search", pattern}}
 	var starts []string
@@ -111,7 +115,11 @@ func planSearch(in *invocation) (*runtime.Call, error) {
 }
 
 func search(ctx context.Context, in *invocation) (*Reply, error) {
-	call, err := planSearch(in)
+	places, err := in.scope()
+	if err != nil {
+		return nil, err
+	}
+	call, err := in.searchCall(places)
 	if err != nil {
 		return nil, err
 	}
@@ -119,7 +127,7 @@ func search(ctx context.Context, in *invocation) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	output := searchOutput{result, in.box.options.Roots.Credentials()}
+	output := searchOutput{result, in.box.options.Roots.Credentials(places...)}
 	text, more := output.matches(call.Limits.Output)
 	faults := strings.Join(output.faults(), "\n")
 	reply := &Reply{Text: &text, Warnings: result.Warnings, Sandbox: result.Sandbox}

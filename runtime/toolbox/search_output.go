@@ -53,7 +53,7 @@ func (o searchOutput) matches(limit runtime.Size) (_ string, more bool) {
 		withheld := false
 		for _, record := range matchRecord.FindAllStringSubmatch(output, -1) {
 			if record[1] != last.path {
-				// The sandbox keeps these back too, but by globs, which know fewer spellings.
+				// The sandbox keeps these back too, but by globs, which know no links and fewer spellings.
 				last.path, last.order, withheld = record[1], strings.ReplaceAll(record[1], "/", "\x00"), o.credentials.Has(record[1])
 			}
 			if last.line, _ = strconv.Atoi(record[2]); !withheld {
@@ -102,10 +102,10 @@ func (o searchOutput) skipped() (warnings []string) {
 	}
 	for path := range strings.SplitSeq(o.file("files"), "\x00") {
 		switch path = strings.TrimPrefix(path, mountDir); {
-		case path == "" || known[path]:
+		case path == "":
 		case o.credentials.Has(path):
 			credentials = append(credentials, path)
-		default:
+		case !known[path]:
 			binary = append(binary, path)
 		}
 	}

@@ -27,6 +27,9 @@ type Job struct {
 	// none does.
 	Claimed func(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error)
 
+	// Withholds, when set, reports whether a member or attachment of that name holds credentials.
+	Withholds func(name string) bool
+
 	Options Options
 	Budget  Budget
 	OCR     OCR
@@ -160,6 +163,9 @@ func (j *Job) open(ctx context.Context, base runtime.Call, file runtime.File, op
 
 // admit counts what a sandbox unpacked against the budget.
 func (j *Job) admit(part wire.Part) (runtime.File, error) {
+	if j.Withholds != nil && j.Withholds(part.Name) {
+		return runtime.File{}, runtime.Errorf(runtime.ErrDenied, "its name is a well-known one for credentials, so no tool reads it")
+	}
 	if j.expanded+runtime.Size(len(part.Data)) > j.Budget.Expanded {
 		return runtime.File{}, runtime.Errorf(runtime.ErrLimitExceeded, "the members expand to more than %s (documents.expanded)", j.Budget.Expanded)
 	}
