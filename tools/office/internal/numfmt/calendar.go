@@ -36,7 +36,7 @@ func (s *section) appendCalendar(dst []byte, value float64, from1904 bool) []byt
 		case days == 0 && !from1904 && !s.clock: // No such day exists. It is usually a formula on a blank cell.
 			return appendGeneral(dst, value)
 		case days == 0 && !from1904:
-		case !s.clock || s.byValue && ticks == 0:
+		case ticks == 0 && (!s.clock || s.byValue):
 			return appendDate(dst, days, from1904)
 		default:
 			dst = append(appendDate(dst, days, from1904), ' ')

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"math"
 	"strconv"
-	"strings"
 )
 
 // Append appends a value as the format shows it. Where the format shows nothing, it appends the
@@ -23,7 +22,7 @@ func (f *Format) Append(dst []byte, value float64, from1904 bool) (text []byte, 
 	if s.kind == calendar {
 		return s.appendCalendar(dst, value, from1904), false
 	}
-	start := len(dst)
+	start, withValue := len(dst), s.withValue
 	switch s.kind {
 	case general:
 		if signed {
@@ -39,13 +38,15 @@ func (f *Format) Append(dst []byte, value float64, from1904 bool) (text []byte, 
 			dst = append(dst, t.text...)
 		}
 		// A word that stands for a whole range of values does not say which one this is.
-		if value != 0 && s.condition != "=" {
-			dst = append(appendGeneral(append(bytes.TrimRight(dst, " "), " ("...), value), ')')
-		}
+		withValue = s.condition != "="
 	case fraction:
 		dst = s.appendFraction(dst, math.Abs(value), signed)
 	default:
 		dst = s.appendNumber(dst, value, signed)
+	}
+	if withValue && value != 0 {
+		dst = append(dst[:start+len(bytes.TrimRight(dst[start:], " "))], " ("...)
+		dst = append(appendGeneral(dst, value), ')')
 	}
 	if len(dst) > start && (dst[start] == ' ' || dst[len(dst)-1] == ' ') {
 		dst = append(dst[:start], bytes.Trim(dst[start:], " ")...)
@@ -79,26 +80,13 @@ func (f *Format) pick(value float64) (*section, bool) {
 			break
 		} else if matches {
 			onlyNegative := s.condition == "<" && s.limit <= 0 || s.condition == "" && i == 1 && (count == 3 || !conditional)
-			// A negative section that differs by colour alone would lose its sign in plain text.
-			return s, value < 0 && (!onlyNegative || !s.marksSign())
+			return s, value < 0 && (!onlyNegative || !f.showsSign(s, value))
 		}
 	}
 	return nil, false
 }
 
 func (s *section) isText() bool { return len(s.tokens) == 1 && s.tokens[0].op == 'G' }
-
-// minusSigns holds what formats mark a negative number with.
-const minusSigns = "-(−▲△▼<"
-
-func (s *section) marksSign() bool {
-	for _, t := range s.tokens {
-		if t.text != "" && strings.ContainsAny(t.text, minusSigns) {
-			return true
-		}
-	}
-	return false
-}
 
 func appendLiterals(dst []byte, tokens []token) []byte {
 	for _, t := range tokens {

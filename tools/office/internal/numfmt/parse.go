@@ -43,7 +43,18 @@ type section struct {
 	limit     float64
 	ink       paint.Color
 
-	// shift is the power of ten that percent signs and trailing commas scale by.
+	// mark is the character of the section's own text that reads as a minus sign, or 0.
+	mark      rune
+	markLeads bool
+	// numeral is set if that text has digits, as "m2" does.
+	numeral bool
+
+	// scale is the power of ten that trailing commas divide by. unnamedScale is set if the text does
+	// not say so, and withValue if the stored value then follows the text.
+	scale                   int
+	unnamedScale, withValue bool
+
+	// shift is the power of ten that the number is shown multiplied by.
 	shift           int
 	grouped         bool
 	whole, decimals int
@@ -228,6 +239,13 @@ func (p *parser) classify() {
 	default:
 		s.kind = blank
 	}
+	if s.kind == number || s.kind == fraction || s.kind == general {
+		s.findSign()
+	}
+	if s.scale > 0 && (s.kind == number || s.kind == fraction) {
+		s.settleScale()
+	}
+	s.numeral = slices.ContainsFunc(s.tokens, func(t token) bool { return t.op == 0 && strings.ContainsAny(t.text, "0123456789") })
 }
 
 // findDigits tells which points, commas and slashes belong to the number. The others are literal.
@@ -256,7 +274,7 @@ func (s *section) findDigits() {
 			if s.nextIsDigit(i) {
 				s.grouped = true
 			} else {
-				s.shift -= 3
+				s.scale += 3
 			}
 		case t.op == '/' && i > 0 && s.tokens[i-1].digit() && placeholder && s.kind == number:
 			s.kind = fraction

@@ -29,7 +29,7 @@ func readNumberStyle(s *xmlscan.Scanner) *numberStyle {
 	for depth := s.Depth(); s.Child(depth); {
 		switch string(s.Name()) {
 		case "number", "scientific-number":
-			if s.Attr("decimal-places") == nil && s.Attr("grouping") == nil && s.Is("number") && !percent {
+			if s.Attr("decimal-places") == nil && s.Attr("grouping") == nil && s.Attr("display-factor") == nil && s.Is("number") && !percent {
 				code.WriteString("General")
 				continue
 			}
@@ -56,8 +56,11 @@ func readNumberStyle(s *xmlscan.Scanner) *numberStyle {
 				code.WriteString("?/" + cmp.Or(digits("?", "min-denominator-digits", 1), "?"))
 			}
 		case "text", "currency-symbol":
+			isCurrency := s.Is("currency-symbol")
 			text := strings.ReplaceAll(string(s.AppendText(nil)), `"`, `"\""`)
-			if percent {
+			if isCurrency && text == "" {
+				text = numfmt.LocalCurrency
+			} else if percent {
 				text = strings.Replace(text, "%", `"%"`, 1)
 			}
 			code.WriteString(`"` + text + `"`)

@@ -268,7 +268,7 @@ func (t *sheet) addNumber(row, column int, value float64, style *grid.Style) {
 		t.decimalMark = numfmt.DecimalMark(text)
 	}
 	switch {
-	case len(text) > 0 && text[0] != '#' && numfmt.Conveys(text, value):
+	case len(text) > 0 && text[0] != '#' && style.Format().Conveys(text, value):
 	case grid.IsLongInteger(t.value, value):
 		text = t.value
 	default:
@@ -276,6 +276,7 @@ func (t *sheet) addNumber(row, column int, value float64, style *grid.Style) {
 		if text = t.formatted; t.decimalMark == ',' {
 			numfmt.SwapMarks(text)
 		}
+		text = numfmt.FillCurrency(text, t.shown.text)
 	}
 	t.grid.Digits(row, column, text, value, style)
 }
