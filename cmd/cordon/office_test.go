@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 )
@@ -53,5 +54,55 @@ func TestOfficeFilesKeepTheirDataAndLoseTheirHiddenText(t *testing.T) {
 		if text := u.Run("parse", name, "--include-hidden").OK(); !strings.Contains(text, "Planted") {
 			t.Errorf("%s with --include-hidden:\n%s", name, text)
 		}
+	}
+}
+
+func TestNumberFormatsKeepSignScaleCurrencyAndTime(t *testing.T) {
+	u := wasmOnly(t)
+	const kinds = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+	var codes, styles, rows, wanted string
+	for i, c := range [][3]string{
+		{`0" (kg)";[Red]0" (kg)"`, "-250", "-250 (kg)"}, {`0;[Red]0" t CO2-e"`, "-250", "-250 t CO2-e"}, {"0,,", "1499999", "1499999"},
+		{"#,##0,", "25000", "25,000"}, {"yyyy-mm-dd", "45000.75", "2023-03-15 18:00:00"},
+	} {
+		codes += fmt.Sprintf(`<numFmt numFmtId="%d" formatCode='%s'/>`, 164+i, c[0])
+		styles += fmt.Sprintf(`<xf numFmtId="%d"/>`, 164+i)
+		rows += fmt.Sprintf(`<c s="%d"><v>%s</v></c>`, i, c[1])
+		wanted += "| " + c[2] + " "
+	}
+	u.Write("a.xlsx", zipped(t,
+		"xl/workbook.xml", `<workbook xmlns:r="`+kinds+`"><sheets><sheet name="A" r:id="a"/></sheets></workbook>`,
+		"xl/_rels/workbook.xml.rels", `<L><R Id="a" Type="`+kinds+`/worksheet" Target="a.xml"/><R Id="s" Type="`+kinds+`/styles" Target="s.xml"/></L>`,
+		"xl/s.xml", "<s><numFmts>"+codes+"</numFmts><cellXfs>"+styles+"</cellXfs></s>",
+		"xl/a.xml", "<worksheet><sheetData><row>"+rows+"</row></sheetData></worksheet>"))
+	if text := u.Run("parse", "a.xlsx").OK(); !strings.Contains(text, wanted+"|") {
+		t.Errorf("a.xlsx lacks %q:\n%s", wanted, text)
+	}
+
+	const whole = `<number decimal-places="0"/>`
+	styles, rows, wanted = `<number-style name="gain">`+whole+"<text> (kg)</text></number-style>", "", ""
+	for i, c := range [][4]string{
+		{whole + `<text> (kg)</text><map condition="value()&gt;=0" apply-style-name="gain"/>`, "-250", "250 (kg)", "-250 (kg)"},
+		{"<currency-symbol/>" + whole, "12.34", "$12", "$12.3"},
+		{`<text>R</text><currency-symbol/><text> </text><number decimal-places="2"/>`, "0.3333", "R$ 0.33", "R$ 0.333"},
+		{`<number decimal-places="0" grouping="true" display-factor="1000"/>`, "25000", "25", "25,000"},
+		{whole + "<text> m2</text>", "12.2", "12 m2", "12.2 m2"},
+	} {
+		styles += fmt.Sprintf(`<number-style name="n%d">%s</number-style><style family="table-cell" name="c%[1]d" data-style-name="n%[1]d"/>`, i, c[0])
+		rows += fmt.Sprintf(`<table-cell style-name="c%d" value="%s"><p>%s</p></table-cell>`, i, c[1], c[2])
+		wanted += "| " + c[3] + " "
+	}
+	u.Write("a.ods", zipped(t, "mimetype", "application/vnd.oasis.opendocument.spreadsheet", "content.xml", "<document-content><styles>"+styles+
+		`</styles><body><spreadsheet><table name="A"><table-row>`+rows+"</table-row></table></spreadsheet></body></document-content>"))
+	if text := strings.ReplaceAll(u.Run("parse", "a.ods").OK(), `\$`, "$"); !strings.Contains(text, wanted+"|") {
+		t.Errorf("a.ods lacks %q:\n%s", wanted, text)
+	}
+}
+
+func TestADocumentOfOnlyPicturesIsMarkedAsNotRead(t *testing.T) {
+	u := wasmOnly(t)
+	u.Write("a.docx", zipped(t, "word/document.xml", "<document><body><p><r><drawing><blip/></drawing></r></p></body></document>"))
+	if text := u.Run("parse", "a.docx").OK(); !strings.HasPrefix(text, "[Not read: the document: it holds only pictures") {
+		t.Errorf("the text is %q", text)
 	}
 }

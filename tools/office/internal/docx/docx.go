@@ -6,19 +6,19 @@ import (
 	"path"
 	"strconv"
 
-	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
 type converter struct {
-	w   *doc.Writer
+	w   *output.Writer
 	pkg *opc.Package
 	// main is the document's part, and part the one being read.
 	main, part *opc.Part
@@ -52,7 +52,7 @@ type converter struct {
 }
 
 // Convert writes the document in part, at whose root element s stands. Errors go to s and pkg.
-func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner) {
+func Convert(w *output.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner) {
 	c := &converter{w: w, pkg: pkg, main: part, part: part, wrapper: role.Wrapper{W: w}}
 	c.styles.byID, c.styles.normal, c.styles.theme = map[string]*style{}, new(style), drawingml.NewTheme(pkg, part)
 	pkg.ReadOptional(part.Related("styles"), c.styles.read)
@@ -66,13 +66,14 @@ func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner
 			c.story(s)
 		}
 	}
+	w.EndBody()
 	c.aside = true
 	c.writeMargins()
 	c.writeNotes()
 }
 
 // CountPages sets the number of pages from the extended properties, where Word saves it.
-func CountPages(w *doc.Writer, pkg *opc.Package, part string) {
+func CountPages(w *output.Writer, pkg *opc.Package, part string) {
 	pkg.ReadOptional(part, func(s *xmlscan.Scanner) {
 		var pages, words int
 		for s.Child(1) {

@@ -7,10 +7,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/numfmt"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
@@ -126,7 +126,7 @@ func (c *chart) readPoints(s *xmlscan.Scanner) points {
 	return out
 }
 
-func (c *chart) write(w *doc.Writer) {
+func (c *chart) write(w *output.Writer) {
 	if role.Caption(w, strings.TrimSuffix("Chart: "+c.title, ": ")); c.axes != nil {
 		w.Text(" (axes: " + strings.Join(c.axes, "; ") + ")")
 	}
@@ -145,7 +145,7 @@ func (c *chart) write(w *doc.Writer) {
 	}
 }
 
-func writeSeries(w *doc.Writer, all []series) {
+func writeSeries(w *output.Writer, all []series) {
 	indexes := slices.Collect(maps.Keys(all[0].categories))
 	w.BeginTable(0)
 	w.TextRow([][]byte{[]byte("Category")})

@@ -13,12 +13,13 @@ import (
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/equation"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 // Reader reads the drawings of one part, and writes them.
 type Reader struct {
-	W       *doc.Writer
+	W       *output.Writer
 	Package *opc.Package
 	Part    *opc.Part
 	// ChartTitlesOnly leaves out the data of charts, which in a workbook repeats its cells.

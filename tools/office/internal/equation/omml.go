@@ -3,19 +3,19 @@ package equation
 import (
 	"strings"
 
-	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 // FromOMML reads the m:oMath element that has just started. It tells w of what it leaves out.
-func FromOMML(s *xmlscan.Scanner, w *doc.Writer) string {
+func FromOMML(s *xmlscan.Scanner, w *output.Writer) string {
 	return (&omml{s: s, w: w, top: s.Depth()}).sequence()
 }
 
 type omml struct {
 	s       *xmlscan.Scanner
-	w       *doc.Writer
+	w       *output.Writer
 	top     int
 	aligned bool
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/cordon/cordon/tools/internal/ole"
 	"github.com/cordon/cordon/tools/internal/unzip"
 	"github.com/cordon/cordon/tools/office/internal/odf"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/rtf"
 	"github.com/cordon/cordon/tools/office/internal/xls"
 	"github.com/cordon/cordon/tools/office/internal/xmlss"
@@ -23,12 +24,12 @@ const headSize = 1024
 type file struct {
 	*sdk.Document
 	call *sdk.Call
-	w    *doc.Writer
+	w    *output.Writer
 }
 
 // Convert writes any file that this module can read.
 func Convert(call *sdk.Call, document *sdk.Document) error {
-	f := &file{document, call, doc.NewWriter(call, document)}
+	f := &file{document, call, output.New(doc.NewWriter(call, document), "the document")}
 	format, err := f.convert()
 	if err != nil {
 		return err

@@ -29,7 +29,7 @@ func (f *file) convertOLE() (format string, err error) {
 		summary.Describe(f.w, root)
 		return "xls", xls.Convert(f.w, stream, f.Select)
 	case msg.Matches(root):
-		return "msg", msg.Convert(f.w, root)
+		return "msg", msg.Convert(f.w.Writer, root)
 	case root.Child("WordDocument") != nil:
 		return "", sdk.Unsupported("the file is a Word 97-2003 document (.doc); save it as DOCX, RTF or PDF")
 	case root.Child("PowerPoint Document") != nil:

@@ -8,7 +8,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
-	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 const (
@@ -55,7 +55,7 @@ type Sheet struct {
 	// From1904 is set when the workbook counts days from 1904.
 	From1904 bool
 
-	w         *doc.Writer
+	w         *output.Writer
 	noteCount int
 	scratch   []byte
 	content
@@ -80,7 +80,7 @@ type content struct {
 }
 
 // New returns an empty sheet that writes to w.
-func New(w *doc.Writer) *Sheet { return &Sheet{w: w} }
+func New(w *output.Writer) *Sheet { return &Sheet{w: w} }
 
 // Err returns the limit that the sheet has passed, if any.
 func (g *Sheet) Err() error { return g.err }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 // maxLevel is how deep groups of rows or columns nest. Deeper ones count as that deep.
@@ -109,7 +110,7 @@ func (a *axis) conceals(i int) bool {
 type folded struct{ filtered, rows, columns int }
 
 // announce says so above the table, since a reader of the sheet sees fewer rows, and SUBTOTAL counts fewer.
-func (f folded) announce(w *doc.Writer) {
+func (f folded) announce(w *output.Writer) {
 	say := func(count int, format, unit string) {
 		if count == 0 {
 			return

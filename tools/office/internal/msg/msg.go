@@ -13,6 +13,7 @@ import (
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/internal/envelope"
 	"github.com/cordon/cordon/tools/internal/ole"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/rtf"
 )
 
@@ -127,7 +128,7 @@ func (c *converter) writeBody(p *properties) []byte {
 	}
 	plain, rich := p.text(plainBody), decompress(c.read(p.value(rtfCompressed, typeBinary)))
 	if rtf.Matches(rich) && (plain == "" || !bytes.Contains(rich[:min(len(rich), 256)], []byte(`\fromtext`))) {
-		_, err := rtf.Convert(c.w, rich)
+		_, err := rtf.Convert(output.New(c.w, "the mail's body"), rich)
 		if err == nil {
 			return rich
 		}

@@ -12,13 +12,14 @@ import (
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/look"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
 const contentPart, manifestPart = "content.xml", "META-INF/manifest.xml"
 
 type converter struct {
-	w *doc.Writer
+	w *output.Writer
 	// pkg is nil for a flat file.
 	pkg *opc.Package
 	// reread calls a function at the root of the XML that holds the body, and returns its error.
@@ -56,7 +57,7 @@ type converter struct {
 	scratch []byte
 }
 
-func newConverter(w *doc.Writer, selection string) *converter {
+func newConverter(w *output.Writer, selection string) *converter {
 	return &converter{
 		w: w, selection: selection, styles: newStyles(), wrapper: role.Wrapper{W: w}, stale: true,
 		lists: lists{byName: map[string]*counter{}}, noteCounts: map[string]int{}, masterByName: map[string]*master{},
@@ -69,7 +70,7 @@ func Matches(pkg *opc.Package) bool {
 }
 
 // Convert writes a zipped document, and returns its format.
-func Convert(w *doc.Writer, pkg *opc.Package, selection string) (format string, err error) {
+func Convert(w *output.Writer, pkg *opc.Package, selection string) (format string, err error) {
 	c := newConverter(w, selection)
 	c.pkg, c.reread = pkg, func(read func(*xmlscan.Scanner)) error {
 		pkg.Read(contentPart, read)
@@ -97,7 +98,7 @@ func Convert(w *doc.Writer, pkg *opc.Package, selection string) (format string, 
 }
 
 // ConvertFlat writes a document that is one XML file, and returns its format.
-func ConvertFlat(w *doc.Writer, file io.ReaderAt, size int64, selection string) (format string, err error) {
+func ConvertFlat(w *output.Writer, file io.ReaderAt, size int64, selection string) (format string, err error) {
 	c := newConverter(w, selection)
 	c.reread = func(read func(*xmlscan.Scanner)) error {
 		s := xmlscan.New(io.NewSectionReader(file, 0, size), "the file")
@@ -151,6 +152,7 @@ func (c *converter) writeBody(s *xmlscan.Scanner) {
 	case "text":
 		c.format, c.page = "odt", look.Paper(c.paperColor(), c.hasBackdrop)
 		c.story(s)
+		c.w.EndBody()
 		c.aside = true
 		c.writeMargins(s)
 		c.writeNotes(s)

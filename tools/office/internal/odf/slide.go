@@ -96,6 +96,7 @@ func (c *converter) writeSlide(s *xmlscan.Scanner, number int) {
 		c.later = append(c.later, shape.element)
 	}
 	c.writeLater(s)
+	c.w.EndBody()
 	if c.onSlide, c.page = false, nil; notes != nil {
 		role.Caption(c.w, "Notes:")
 		c.w.BeginQuote()

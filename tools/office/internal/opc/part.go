@@ -5,9 +5,9 @@ import (
 	"path"
 	"strings"
 
-	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 // Relationship points from one part to another, or to something outside that is never fetched.
@@ -76,7 +76,7 @@ func (p *Part) ByID(id []byte) Relationship {
 }
 
 // Describe sets the title and the author from a part that has them in Dublin Core.
-func (p *Package) Describe(w *doc.Writer, name string) {
+func (p *Package) Describe(w *output.Writer, name string) {
 	p.ReadOptional(name, func(s *xmlscan.Scanner) {
 		for s.Child(1) {
 			switch string(s.Name()) {

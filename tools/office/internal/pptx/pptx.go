@@ -10,11 +10,12 @@ import (
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
 type presentation struct {
-	w             *doc.Writer
+	w             *output.Writer
 	pkg           *opc.Package
 	part          *opc.Part
 	width, height int
@@ -25,7 +26,7 @@ type presentation struct {
 
 // Convert writes the selected slides of the presentation in part, at whose root element s stands.
 // Errors go to s and pkg.
-func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner, selection string) {
+func Convert(w *output.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner, selection string) {
 	p := &presentation{w: w, pkg: pkg, part: part, templates: map[string]*page{}}
 	var slides []string
 	for s.Child(1) {
@@ -77,6 +78,7 @@ func (p *presentation) writeSlide(number int, slide *page) {
 	})
 	p.w.Slide(number, title)
 	slide.WriteShapes(slide.shapes)
+	p.w.EndBody()
 	p.writeNotes(slide.Part.Related("notesSlide"))
 	for _, link := range slide.Part.Links {
 		if link.Kind == "comments" {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk/doc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 // Role is a heading's level from 1 to 9, one of the constants, or 0 when a style does not say.
@@ -49,7 +50,7 @@ func Named(style string) Role {
 
 // Wrapper holds the quote or the code block that the latest paragraphs are in.
 type Wrapper struct {
-	W    *doc.Writer
+	W    *output.Writer
 	open Role
 	code []byte
 }
@@ -102,7 +103,7 @@ func (b *Wrapper) Close() {
 }
 
 // Caption writes a bold line that names what follows, such as a header or a slide's notes.
-func Caption(w *doc.Writer, text string) {
+func Caption(w *output.Writer, text string) {
 	w.Paragraph()
 	w.SetLink("")
 	w.SetStyle(doc.Bold)
@@ -114,7 +115,7 @@ func Caption(w *doc.Writer, text string) {
 type Comment struct{ Author, Text string }
 
 // Comments writes a slide's comments, if it has any, as a list under a caption.
-func Comments(w *doc.Writer, all []Comment) {
+func Comments(w *output.Writer, all []Comment) {
 	if len(all) > 0 {
 		Caption(w, "Comments:")
 	}

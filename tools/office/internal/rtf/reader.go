@@ -9,6 +9,7 @@ import (
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/internal/symbol"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
@@ -27,7 +28,7 @@ type format struct {
 // reader reads the groups of a document into stories.
 type reader struct {
 	lexer
-	w     *doc.Writer
+	w     *output.Writer
 	err   error
 	depth int
 

@@ -7,9 +7,9 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/guest/sdk"
-	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
@@ -24,7 +24,7 @@ func Matches(head []byte) bool { return bytes.HasPrefix(trimStart(head), []byte(
 
 // Convert writes a document, and returns its properties. HTML that Outlook has wrapped in RTF is
 // handed on as HTML.
-func Convert(w *doc.Writer, data []byte) (properties map[string]string, err error) {
+func Convert(w *output.Writer, data []byte) (properties map[string]string, err error) {
 	r := &reader{
 		lexer: lexer{src: trimStart(data), pos: 1}, w: w, story: new(story), encoding: charset.Windows1252,
 		fonts: map[int]font{}, roles: map[int]role.Role{}, properties: map[string]string{},
@@ -53,6 +53,7 @@ func Convert(w *doc.Writer, data []byte) (properties map[string]string, err erro
 	}
 	out := writer{w: w, wrapper: role.Wrapper{W: w}, page: r.page(), counts: map[string]int{}}
 	out.story(body, paint.Clear)
+	w.EndBody()
 	out.aside = true
 	written := map[string]bool{"": true}
 	for _, caption := range [...]string{"Header", "Footer"} {

@@ -9,13 +9,14 @@ import (
 	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/tools/internal/label"
 	"github.com/cordon/cordon/tools/office/internal/look"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/paint"
 	"github.com/cordon/cordon/tools/office/internal/role"
 )
 
 // writer writes stories.
 type writer struct {
-	w       *doc.Writer
+	w       *output.Writer
 	wrapper role.Wrapper
 	nesting label.Nesting
 	page    look.Page

@@ -6,10 +6,10 @@ import (
 	"encoding/binary"
 	"strings"
 
-	"github.com/cordon/cordon/guest/sdk/doc"
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/internal/ole"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 const (
@@ -21,7 +21,7 @@ const (
 var le = binary.LittleEndian
 
 // Describe sets the properties that the file has. Damage to them is no loss of content, and is ignored.
-func Describe(w *doc.Writer, root *ole.Entry) {
+func Describe(w *output.Writer, root *ole.Entry) {
 	data, _ := root.Child("\x05SummaryInformation").Bytes()
 	if len(data) < 48 || int(le.Uint32(data[44:])) > len(data)-8 {
 		return

@@ -154,6 +154,7 @@ func (b *workbook) readDrawing(d *drawings) {
 	case b.kind == recObj:
 		b.skip(4)
 		if d.kind, d.id = b.uint(2), b.uint(2); d.kind == objectPicture {
+			b.w.Pictured()
 			b.w.Omit("pictures and embedded objects")
 		} else if b.legacy != nil && d.kind != objectChart {
 			b.w.Omit("shapes")

@@ -12,11 +12,12 @@ import (
 	"github.com/cordon/cordon/tools/internal/charset"
 	"github.com/cordon/cordon/tools/office/internal/grid"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 type workbook struct {
 	records
-	w    *doc.Writer
+	w    *output.Writer
 	grid *grid.Sheet
 	// legacy is the encoding of a workbook from before Excel 97, and nil for later ones.
 	legacy *charset.Charset
@@ -43,7 +44,7 @@ func IsBare(head []byte) bool {
 }
 
 // Convert writes the selected sheets of a workbook's stream.
-func Convert(w *doc.Writer, stream []byte, selection string) error {
+func Convert(w *output.Writer, stream []byte, selection string) error {
 	b := &workbook{records: records{rest: stream}, w: w, grid: grid.New(w)}
 	if err := b.readGlobals(); err != nil {
 		return err

@@ -11,11 +11,12 @@ import (
 	"github.com/cordon/cordon/tools/office/internal/drawingml"
 	"github.com/cordon/cordon/tools/office/internal/grid"
 	"github.com/cordon/cordon/tools/office/internal/opc"
+	"github.com/cordon/cordon/tools/office/internal/output"
 	"github.com/cordon/cordon/tools/office/internal/paint"
 )
 
 type workbook struct {
-	w    *doc.Writer
+	w    *output.Writer
 	pkg  *opc.Package
 	part *opc.Part
 	grid *grid.Sheet
@@ -58,7 +59,7 @@ type sheetEntry struct {
 
 // Convert writes the selected sheets of the workbook in part, at whose root element s stands.
 // Errors go to s and pkg.
-func Convert(w *doc.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner, selection string) {
+func Convert(w *output.Writer, pkg *opc.Package, part *opc.Part, s *xmlscan.Scanner, selection string) {
 	b := &workbook{w: w, pkg: pkg, part: part, grid: grid.New(w), theme: drawingml.NewTheme(pkg, part)}
 	var names []string
 	var sheets []sheetEntry

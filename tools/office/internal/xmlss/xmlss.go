@@ -11,13 +11,14 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/tools/internal/xmlscan"
 	"github.com/cordon/cordon/tools/office/internal/grid"
+	"github.com/cordon/cordon/tools/office/internal/output"
 )
 
 // Namespace is that of the format's elements.
 const Namespace = "urn:schemas-microsoft-com:office:spreadsheet"
 
 type workbook struct {
-	w      *doc.Writer
+	w      *output.Writer
 	grid   *grid.Sheet
 	styles map[string]style
 	// stale is set unless a spreadsheet program has saved the file, with its formulas calculated.
@@ -28,7 +29,7 @@ type workbook struct {
 }
 
 // Convert writes the selected sheets of a file in UTF-8.
-func Convert(w *doc.Writer, text []byte, selection string) error {
+func Convert(w *output.Writer, text []byte, selection string) error {
 	b := &workbook{w: w, grid: grid.New(w), styles: map[string]style{}, stale: true}
 	// Whether a sheet shows is told after its cells, so a first pass reads all but those.
 	var names []string
