@@ -34,6 +34,17 @@ func TestADownloadIsReadAsItsHeadersSay(t *testing.T) {
 		"/a.pdf.gz":  {mediaType: "application/gzip", body: pdf, selection: "2", want: "<!-- page 2 -->\n\nSecond."},
 		"/a.zip":     {mediaType: "application/zip; charset=koi8-r", body: zipped(t, "a.txt", "Łódź"), want: "## a.txt\n\nŁódź"},
 	}
+	// These name no coding and no charset.
+	for _, label := range []string{"none", "UTF-8", "aws-chunked"} {
+		file := files["/a.pdf"]
+		file.coding, file.body = label, pdfWithScans(t, "First.", "Second.")
+		files["/"+label+".pdf"] = file
+	}
+	for _, label := range []string{"binary", "utf8mb4", "none", "unknown-8bit"} {
+		file := files["/a.txt"]
+		file.mediaType, file.body, file.want = "text/plain; charset="+label, "Leith", "Leith"
+		files["/"+label+".txt"] = file
+	}
 	// With a secret in play the broker undoes the coding itself, to scrub the reply.
 	for _, secret := range []string{"", "secret = 'api'"} {
 		u := wasmOnly(t)
@@ -126,5 +137,14 @@ func TestADownloadsStatusSaysWhatToDo(t *testing.T) {
 		"404": {Code: runtime.ErrInvalidInput, Message: "check the address"},
 	} {
 		failedWith(t, want.Code, want.Message, callTool(u, "parse_document", map[string]any{"url": site.URL + "/" + status}))
+	}
+}
+
+func TestAPagesResetsAndDarkSchemeShowItsText(t *testing.T) {
+	u := wasmOnly(t)
+	page := `<meta name=color-scheme content=dark><style>.p{display:none}.p.a{all:unset}</style>
+		<p style="color:#fff">White<p class="p a">Reset<p style="background:#000">Default<p class=p>Hidden`
+	if got := *u.Run("parse", "--json", u.Write("a.html", page)).Reply().Text; got != "White\n\nReset\n\nDefault\n" {
+		t.Errorf("got %q", got)
 	}
 }

@@ -1,6 +1,7 @@
 package broker
 
 import (
+	"bufio"
 	"compress/gzip"
 	"compress/zlib"
 	"errors"
@@ -8,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/textproto"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -98,10 +100,31 @@ func scrubHeader(header http.Header, secrets *scrub.Set) {
 	}
 }
 
-// decode undoes a content coding. One that it does not know could hide a secret, and is an error.
-func decode(body io.Reader, coding string) (io.Reader, error) {
-	switch strings.ToLower(strings.TrimSpace(coding)) {
-	case "", "identity":
+// chunkStart matches the size that opens a chunk, and a body too short to show more than that.
+var chunkStart = regexp.MustCompile(`^[0-9A-Fa-f]+([;\r\n]|$)`)
+
+// decode undoes a content coding. A label that it does not know could hide a secret, and is an error.
+func decode(body io.Reader, header string) (io.Reader, error) {
+	var codings []string
+	for label := range strings.SplitSeq(strings.ToLower(header), ",") {
+		switch label = strings.TrimSpace(label); label {
+		case "", "identity", "none", "binary", "7bit", "8bit", "utf-8", "utf8", "us-ascii", "iso-8859-1":
+		case "aws-chunked":
+			// Object stores keep this label from the upload, and send the content whole. Real chunks could split a secret.
+			buffered := bufio.NewReader(body)
+			start, err := buffered.Peek(32)
+			if err != nil && err != io.EOF {
+				return nil, err
+			}
+			if body = buffered; chunkStart.Match(start) {
+				codings = append(codings, label)
+			}
+		default:
+			codings = append(codings, label)
+		}
+	}
+	switch strings.Join(codings, ",") {
+	case "":
 		return body, nil
 	case "gzip", "x-gzip":
 		return gzip.NewReader(body)
@@ -111,7 +134,7 @@ func decode(body io.Reader, coding string) (io.Reader, error) {
 		// With a concurrency of 1 the decoder starts no goroutine, and needs no closing.
 		return zstd.NewReader(body, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(8<<20))
 	}
-	return nil, fmt.Errorf("the reply has the encoding %q, in which secrets cannot be scrubbed", coding)
+	return nil, fmt.Errorf("the reply has the encoding %q, in which secrets cannot be scrubbed", header)
 }
 
 // replyBody finishes its exchange when it breaks or is closed.

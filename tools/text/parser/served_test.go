@@ -33,7 +33,10 @@ func TestContentCodings(t *testing.T) {
 		{Name: "deflate with no frame", Input: framed[2 : len(framed)-4], Args: coded("deflate"), Want: "{a.csv: one}"},
 		{Name: "several", Input: gzipped(t, framed), Args: coded("identity, deflate,gzip"), Want: "{a.csv: one}"},
 		{Name: "too many", Input: packed, Args: coded("gzip,gzip,gzip,gzip,gzip"), Code: wire.CodeLimitExceeded, Cause: "4 content codings"},
-		{Name: "unknown", Input: "one", Args: coded("br"), Code: wire.CodeUnsupported, Cause: `"br"`},
+		{Name: "no coding", Input: "one", Args: coded("none"), Want: "{a.csv: one}"},
+		{Name: "no coding beside one", Input: packed, Args: coded("UTF-8, gzip,aws-chunked"), Want: "{a.csv: one}"},
+		{Name: "no coding beside a foreign one", Input: "one", Args: coded("zstd,none"), Code: wire.CodeUnsupported, Cause: `"zstd"`},
+		{Name: "foreign", Input: "one", Args: coded("br"), Code: wire.CodeUnsupported, Cause: `"br"`},
 		{Name: "not what it says", Input: "one", Args: coded("gzip"), Code: wire.CodeInvalidInput, Cause: "no gzip header"},
 		{Name: "cut short", Input: framed[:len(framed)-2], Args: coded("deflate"), Code: wire.CodeInvalidInput, Cause: "damaged"},
 		{Name: "a bomb", Input: deflated(strings.Repeat("0", 1001)), Args: coded("deflate"), Code: wire.CodeLimitExceeded, Cause: "documents.expanded"},
@@ -57,7 +60,12 @@ func TestAServersCharset(t *testing.T) {
 		{Name: "a default of UTF-8 on another", File: "a.html", Input: "<meta charset=iso-8859-2><p>" + lodz, Args: in("utf-8"), Want: "Łódź"},
 		{Name: "a mail has its own", Input: fromAnn + "Content-Type: text/plain; charset=koi8-r\r\n\r\n\xC4\xC1", Args: in("iso-8859-1"), Want: byAnn + "да"},
 		{Name: "an archive has none", Input: parsetest.Zip("a.txt", "one"), Args: in("binary"), Want: "## a.txt\n\n{a.txt: one}"},
-		{Name: "unknown", Input: lodz, Args: in("x-mazovia"), Code: wire.CodeUnsupported, Cause: `"x-mazovia"`},
+		{Name: "no charset", Input: "Łódź", Args: in("utf8mb4"), Want: "Łódź"},
+		{Name: "no charset over a meta element", File: "a.html", Input: "<meta charset=iso-8859-2><p>" + lodz, Args: in("unknown-8bit"), Want: "Łódź"},
+		{Name: "ASCII in a foreign one", Input: "Leith", Args: in("cp737"), Want: "Leith"},
+		{Name: "a foreign one in ASCII's bytes", Input: "+AUEA8w-d+AXo-", Args: in("UTF-7"), Code: wire.CodeUnsupported, Cause: `"UTF-7"`},
+		{Name: "a foreign code page", Input: "\xD3\x85\x89\xA3\x88", Args: in("IBM037"), Code: wire.CodeUnsupported, Cause: `"IBM037"`},
+		{Name: "foreign", Input: lodz, Args: in("x-mazovia"), Code: wire.CodeUnsupported, Cause: `"x-mazovia"`},
 	})
 }
 

@@ -26,7 +26,7 @@ func ConvertCoded(f *source.File, header string) error {
 	for _, coding := range slices.Backward(codings) {
 		e, coding := expansion{limit: budget(f)}, strings.TrimSpace(coding)
 		switch err := e.decode(coding, data); {
-		case errors.Is(err, errUnknownCoding):
+		case errors.Is(err, errForeignCoding):
 			return sdk.Unsupported("the server sent the Content-Encoding %.40q, and Cordon reads only gzip and deflate; fetch it another way, and give the file", coding)
 		case errors.Is(err, errTooLarge):
 			return sdk.LimitExceeded("the download expands to more than the %d bytes allowed; if it is sound, raise documents.expanded", e.limit)
@@ -39,13 +39,10 @@ func ConvertCoded(f *source.File, header string) error {
 	return nil
 }
 
-var errUnknownCoding = errors.New("the coding is unknown")
+var errForeignCoding = errors.New("the coding cannot be undone")
 
 func (e *expansion) decode(coding string, packed []byte) error {
 	switch coding {
-	case "", "identity":
-		e.data = packed
-		return nil
 	case "gzip", "x-gzip":
 		if !IsGzip(packed) {
 			return errors.New("it has no gzip header")
@@ -58,6 +55,11 @@ func (e *expansion) decode(coding string, packed []byte) error {
 			r = flate.NewReader(bytes.NewReader(packed))
 		}
 		return e.readFrom(r)
+	case "br", "brotli", "zstd", "compress", "x-compress", "dcb", "dcz", "aes128gcm", "aesgcm", "exi", "pack200-gzip", "sdch",
+		"xz", "lzma", "lz4", "snappy", "x-snappy-framed":
+		return errForeignCoding
 	}
-	return errUnknownCoding
+	// Servers also write "none", a charset, or how the file was uploaded. Browsers take such a body as it is.
+	e.data = packed
+	return nil
 }

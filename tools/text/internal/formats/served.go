@@ -3,6 +3,7 @@ package formats
 import (
 	"bytes"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -52,7 +53,7 @@ func applyCharset(f *source.File, head []byte) (bool, error) {
 		return false, nil
 	}
 	if declared == nil {
-		return false, sdk.Unsupported("the server sent the charset %.40q, which Cordon does not know; fetch the file another way, and save it as UTF-8", label)
+		return false, refuseForeign(f, label)
 	}
 	data := f.Bytes()
 	// Servers put UTF-8 or Latin-1 on every file by default, so those two must fit the bytes.
@@ -66,4 +67,24 @@ func applyCharset(f *source.File, head []byte) (bool, error) {
 	text := declared.Append(append(make([]byte, 0, len(data)+len(data)/8+3), "\uFEFF"...), data)
 	f.SectionReader = io.NewSectionReader(bytes.NewReader(text), 0, int64(len(text)))
 	return true, nil
+}
+
+// These start the names of the charsets that Cordon cannot read. Those in shifting spell other letters with ASCII's bytes.
+var (
+	shifting = strings.Fields("utf7 unicode11utf7 iso2022 csiso2022 hz iso646")
+	foreign  = strings.Fields("ebcdic iso8859 isoir latin euc koi mac johab big5 viscii tcvn tscii iscii armscii georgian mazovia kamenicky hproman roman8")
+	numbered = strings.Fields("cp ibm windows")
+)
+
+// refuseForeign fails for text in a real charset that Cordon cannot read. Any other label, such as
+// "binary" or "none", says nothing, as in a browser.
+func refuseForeign(f *source.File, label string) error {
+	name := strings.NewReplacer("-", "", "_", "", " ", "").Replace(strings.TrimPrefix(strings.ToLower(label), "x-"))
+	starts := func(prefix string) bool { return strings.HasPrefix(name, prefix) }
+	family := strings.TrimRight(name, "0123456789")
+	named := slices.ContainsFunc(foreign, starts) || family != name && slices.Contains(numbered, family)
+	if slices.ContainsFunc(shifting, starts) || named && !utf8.Valid(f.Bytes()) {
+		return sdk.Unsupported("the server sent the charset %.40q, which Cordon cannot read; fetch the file another way, and save it as UTF-8", label)
+	}
+	return nil
 }
