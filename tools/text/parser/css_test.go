@@ -103,6 +103,39 @@ func TestTextNearItsBackground(t *testing.T) {
 	}
 }
 
+func TestAResetUndoesWhatHides(t *testing.T) {
+	hiding := []string{"display:none", "visibility:hidden", "opacity:0", "font-size:0", "position:absolute;left:-9999px", "height:0;overflow:hidden", "color:#fff", "background:#000"}
+	for _, keyword := range []string{"unset", "initial", "inherit", "revert", "revert-layer", "var(--a)"} {
+		checkSheets(t, true, ".a{%s} .a.b{ALL: "+keyword+"}", hiding...)
+		checkSheets(t, true, ".a{%s} .a:hover{all:"+keyword+"}", hiding...)
+		hiding := hiding
+		if keyword != "unset" && keyword != "initial" { // The other colour is then unknown.
+			hiding = hiding[:len(hiding)-2]
+		}
+		checkSheets(t, false, ".a{all:"+keyword+";%s}", hiding...)
+		checkSheets(t, false, ".a.b{%s} .a{all:"+keyword+"}", hiding...)
+	}
+	checkSheets(t, false, ".box{%s} .a{all:unset}", hiding...)
+	checkSheets(t, true, ".box{%s} .a{all:initial}", "visibility:hidden", "font-size:0", "color:#fff")
+	checkSheets(t, true, ".a{position:absolute;left:-9999px} .b{%s}", "position:unset", "position:initial", "inset-inline:0", "inset-inline-start:0")
+	checkSheets(t, true, ".a{%s}", "margin-left:-9999px;margin-inline:auto", "height:0;overflow:hidden;block-size:auto", "width:0;overflow:hidden;min-width:9em",
+		"height:0;overflow:hidden;overflow-x:visible;overflow-y:visible", "color:#fff;filter:invert(1)", "color:#fff;mix-blend-mode:difference", "color:#fff;box-shadow:inset 0 0 0 9em #000")
+}
+
+func TestADarkColourScheme(t *testing.T) {
+	for scheme, dark := range map[string]bool{
+		"<meta name=color-scheme content=dark>": true, `<META NAME="Color-Scheme" content="light dark">`: true, "<style>:root{color-scheme:dark}</style>": true,
+		`<html style="color-scheme:only dark">`: true, "<style>html{color-scheme:var(--a)}</style>": true, "<style>@media (hover){html{color-scheme:dark}}</style>": true,
+		"": false, "<meta name=color-scheme content=light>": false, "<meta name=description content=dark>": false, "<style>:root{color-scheme:light}</style>": false,
+	} {
+		for style, want := range map[string]bool{"color:#fff": dark, "background:#000": dark, "background:#000;color:initial": dark, "background:#fff;color:#fff": false, "": true} {
+			if page := scheme + `<p style="` + style + `">word`; strings.Contains(shown(t, page), "word") != want {
+				t.Errorf("%s: the text must show: %v", page, want)
+			}
+		}
+	}
+}
+
 // A class stands in for :hover, at the same weight, to give one of the states that a reader can bring about.
 func TestWhatShowsInAnyStateIsKept(t *testing.T) {
 	r := rand.New(rand.NewPCG(15, 15))
@@ -117,7 +150,7 @@ func TestWhatShowsInAnyStateIsKept(t *testing.T) {
 			for range 1 + r.IntN(2) {
 				css += pick(" | > ") + pick("div|.a|.b|[title]") + pick("|||:hover|:not(:hover)|:not(.a)|:is(.b,:hover)|:not(.b:hover)")
 			}
-			css = strings.ReplaceAll("}"+css, "} > ", "}")[1:] + "{" + pick("display:none|display:block|visibility:hidden|visibility:visible|color:#fff|color:#000|color:inherit|"+
+			css = strings.ReplaceAll("}"+css, "} > ", "}")[1:] + "{" + pick("display:none|display:block|visibility:hidden|visibility:visible|color:#fff|color:#000|color:inherit|all:unset|all:initial|"+
 				"color:transparent|background:#000|background:#fff|background:none|font-size:0|font-size:1em|font-size:9px|position:absolute|position:static|left:-999px|left:0") + pick("|||!important") + "}"
 		}
 		for i := range 5 {

@@ -16,18 +16,14 @@ const (
 )
 
 func textColor(value string) uint32 {
-	switch value {
-	case "inherit", "unset", "currentcolor":
+	if value == "currentcolor" {
 		return inherited
-	case "initial":
-		return opaque
 	}
 	return parseColor(value)
 }
 
 func backgroundColor(value string) uint32 {
-	switch value {
-	case "none", "inherit", "initial", "unset":
+	if value == "none" {
 		return transparent
 	}
 	return parseColor(value)

@@ -19,6 +19,8 @@ const (
 	background
 	// backdrop is a picture, a shadow or an outline, against which text of any colour may show.
 	backdrop
+	// dark is a colour scheme in which the page may be dark, and its text light.
+	dark
 	// These move a box far off the page. The first three move only one that is positioned.
 	left
 	right
@@ -52,6 +54,8 @@ const (
 	// unknown is a colour that is not understood, or a place that may be over anything.
 	unknown
 	transparent
+	// schemeInk is the colour of text that no style sets, which depends on the colour scheme.
+	schemeInk
 )
 
 // declaration gives a property a value. yes hides, unless the property's comment says otherwise.
@@ -78,7 +82,7 @@ func mayShow(declarations []declaration) (showing []declaration) {
 		switch d.property {
 		case color, background, positioned:
 			d.value = unknown
-		case backdrop, propped, animated:
+		case backdrop, dark, propped, animated:
 			if d.value != yes {
 				continue
 			}
@@ -120,8 +124,16 @@ func appendDeclarations(all []declaration, css []byte) []declaration {
 			continue
 		}
 		value, _, important := strings.Cut(strings.ToLower(string(rest)), "!")
+		value = strings.TrimSpace(value)
+		isKeyword := value == "initial" || value == "unset" || value == "inherit" || value == "revert" || value == "revert-layer"
 		for _, r := range read {
-			if v := r.value(strings.TrimSpace(value)); v != 0 {
+			var v uint32
+			if isKeyword || r.value == nil {
+				v = reset(r.property, value)
+			} else {
+				v = r.value(value)
+			}
+			if v != 0 {
 				all = append(all, declaration{r.property, important, v})
 			}
 		}
@@ -129,7 +141,42 @@ func appendDeclarations(all []declaration, css []byte) []declaration {
 	return all
 }
 
-// reader reads a value for one property. 0 means that it says nothing.
+// reset returns what a keyword that every property takes, such as unset, makes of one. The value that
+// revert goes back to is not kept, so it may be any.
+func reset(p property, keyword string) uint32 {
+	inherits := keyword == "inherit" || keyword == "unset"
+	switch p {
+	case backdrop, dark, propped, animated: // Each stands for several of CSS's properties, of which another may still hold.
+		return 0
+	case color, visibility, fontSize:
+		if inherits {
+			return inherited
+		} else if p == color && keyword == "initial" {
+			return schemeInk
+		} else if p == color {
+			return unknown
+		}
+	case background:
+		if inherits || keyword == "initial" {
+			return transparent
+		}
+		return unknown
+	case positioned:
+		if keyword != "initial" && keyword != "unset" {
+			return unknown
+		}
+	}
+	return no
+}
+
+func everyProperty() (all []reader) {
+	for p := range properties {
+		all = append(all, reader{property: p})
+	}
+	return all
+}
+
+// reader reads a value for one property. 0 means that it says nothing. One with no function takes only keywords.
 type reader struct {
 	property property
 	value    func(string) uint32
@@ -137,6 +184,7 @@ type reader struct {
 
 // readers holds, by CSS name, how to read a value. A shorthand for several sides only ever shows.
 var readers = map[string][]reader{
+	"all":                everyProperty(),
 	"display":            {{display, func(v string) uint32 { return when(v == "none") }}},
 	"content-visibility": {{contentVisibility, func(v string) uint32 { return when(v == "hidden") }}},
 	"visibility":         {{visibility, func(v string) uint32 { return when(v == "hidden" || v == "collapse") }}},
@@ -148,7 +196,11 @@ var readers = map[string][]reader{
 	"background-color":   {{background, backgroundColor}},
 	"background-image":   {{backdrop, present}},
 	"text-shadow":        {{backdrop, present}},
-	"color-scheme":       {{backdrop, func(v string) uint32 { return onlyYes(strings.Contains(v, "dark")) }}},
+	"color-scheme":       {{dark, func(v string) uint32 { return onlyYes(strings.Contains(v, "dark") || strings.Contains(v, "(")) }}},
+	"mix-blend-mode":     {{backdrop, func(v string) uint32 { return onlyYes(v != "normal") }}},
+	"filter":             {{backdrop, present}},
+	"backdrop-filter":    {{backdrop, present}},
+	"box-shadow":         {{backdrop, func(v string) uint32 { return onlyYes(strings.Contains(v, "inset")) }}},
 	"left":               {{left, farOff}},
 	"right":              {{right, farOff}},
 	"top":                {{top, farOff}},
@@ -165,6 +217,7 @@ var readers = map[string][]reader{
 	"height":             {{height, noSize}},
 	"max-height":         {{height, noSize}},
 	"min-height":         {{propped, roomy}},
+	"min-width":          {{width, func(v string) uint32 { return onlyNo(roomy(v) == yes) }}},
 	"padding-top":        {{propped, roomy}},
 	"padding-bottom":     {{propped, roomy}},
 	"overflow":           {{overflow, func(v string) uint32 { return when(v == "hidden" || v == "clip") }}},
@@ -172,11 +225,36 @@ var readers = map[string][]reader{
 	"animation":          {{animated, func(v string) uint32 { return when(v != "none") }}},
 	"animation-name":     {{animated, func(v string) uint32 { return when(v != "none") }}},
 
+	// These are other names for the sides and sizes above. Which they stand for depends on the direction of writing.
+	"inset-inline":        {{left, shows}, {right, shows}},
+	"inset-inline-start":  {{left, near}, {right, near}},
+	"inset-inline-end":    {{left, near}, {right, near}},
+	"inset-block":         {{top, shows}},
+	"inset-block-start":   {{top, near}},
+	"margin-inline":       {{marginLeft, shows}},
+	"margin-inline-start": {{marginLeft, near}},
+	"margin-block":        {{marginTop, shows}},
+	"margin-block-start":  {{marginTop, near}},
+	"inline-size":         {{width, noSize}},
+	"max-inline-size":     {{width, noSize}},
+	"block-size":          {{height, noSize}},
+	"max-block-size":      {{height, noSize}},
+	"min-block-size":      {{propped, roomy}},
+	"overflow-x":          {{overflow, spills}},
+	"overflow-y":          {{overflow, spills}},
+
+	"-webkit-animation":       {{animated, present}},
+	"-webkit-clip-path":       {{clipPath, clipped}},
+	"-webkit-transform":       {{transform, func(v string) uint32 { return when(v == "scale(0)") }}},
 	"-webkit-text-stroke":     {{backdrop, present}},
 	"-webkit-text-fill-color": {{backdrop, func(v string) uint32 { return onlyYes(v != "transparent") }}},
 }
 
 func shows(string) uint32 { return no }
+
+func near(value string) uint32 { return onlyNo(farOff(value) != yes) }
+
+func spills(value string) uint32 { return onlyNo(value == "visible") }
 
 func present(value string) uint32 { return onlyYes(value != "none") }
 
@@ -193,6 +271,13 @@ func roomy(value string) uint32 {
 func onlyYes(hides bool) uint32 {
 	if hides {
 		return yes
+	}
+	return 0
+}
+
+func onlyNo(shows bool) uint32 {
+	if shows {
+		return no
 	}
 	return 0
 }
@@ -227,7 +312,7 @@ func below(value string, limit float64) bool {
 
 func tinyFont(value string) uint32 {
 	size, ok := pixels(value)
-	if _, unit, _ := length(value); ok && size > 1 && (unit == "em" || unit == "%") || value == "inherit" {
+	if _, unit, _ := length(value); ok && size > 1 && (unit == "em" || unit == "%") {
 		return inherited // A multiple of nothing is still nothing.
 	}
 	return when(ok && size <= 1)

@@ -19,6 +19,8 @@ type Page struct {
 	src    []byte
 	nodes  []node
 	styles styleRules
+	// dark is set if a meta element allows a dark colour scheme.
+	dark bool
 	// These are nodes outside the tree that stand for elements whose tags the page leaves out, or 0.
 	impliedHTML, impliedBody int32
 }
@@ -115,6 +117,8 @@ func Parse(src []byte, options Options) (*Page, error) {
 			p.Title = string(p.text(i))
 		case t == metaTag && equalFold(p.attribute(i, "name"), "author"):
 			p.Author = string(p.attribute(i, "content"))
+		case t == metaTag && containsFold(p.attribute(i, "name"), "color-scheme"): // Mail has supported-color-schemes too.
+			p.dark = p.dark || containsFold(p.attribute(i, "content"), "dark")
 		case t == styleTag && nodes[i].after > i+1:
 			applies := onScreen(p.attribute(i, "media"))
 			if i < scriptless { // It shows what scripts otherwise would.

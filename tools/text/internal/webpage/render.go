@@ -46,7 +46,10 @@ type renderer struct {
 // whose links to its other files lead nowhere in the Markdown.
 func (p *Page) Write(f *source.File, contained bool) {
 	r := renderer{Page: p, File: f, w: f.Out, onlyWebLinks: contained, inlineStyles: map[string][]declaration{}}
-	r.look = look{color: opaque, background: white}
+	r.look = look{color: schemeInk, background: white, dark: p.dark}
+	if p.dark {
+		r.look.background = unknown
+	}
 	if f.MainContent {
 		r.content = p.findContent()
 	}

@@ -13,6 +13,8 @@ type look struct {
 	// invisible and tiny can be undone by a descendant.
 	invisible, tiny   bool
 	color, background uint32
+	// dark is set where the colour scheme may be dark.
+	dark bool
 	// hides is set if text directly within cannot be seen.
 	hides bool
 }
@@ -99,7 +101,10 @@ func (r *renderer) enter(i int32) bool {
 	}
 	if n.tag == bodyTag || n.tag == htmlTag {
 		// A page that hides itself whole does so only until its scripts have run.
-		c.value = [properties]uint32{color: c.value[color], background: c.value[background], backdrop: c.value[backdrop]}
+		c.value = [properties]uint32{color: c.value[color], background: c.value[background], backdrop: c.value[backdrop], dark: c.value[dark]}
+		if c.value[dark] == yes && r.look.background == white {
+			r.look.background = unknown
+		}
 	}
 	return r.look.inherit(&c.value, r.styles.partial)
 }
@@ -119,7 +124,7 @@ func (l *look) inherit(v *[properties]uint32, partial bool) (shows bool) {
 	if removes(v, partial) {
 		return false
 	}
-	if v[visibility] != 0 {
+	if v[visibility] == yes || v[visibility] == no {
 		l.invisible = v[visibility] == yes && v[animated] != yes
 	}
 	if v[fontSize] == yes || v[fontSize] == no {
@@ -141,8 +146,12 @@ func (l *look) inherit(v *[properties]uint32, partial bool) (shows bool) {
 			l.color = unknown
 		}
 	}
+	ink := l.color
+	if l.dark = l.dark || v[dark] == yes; ink == schemeInk && !l.dark {
+		ink = opaque
+	}
 	// Transparent letters are also how a gradient is shown through them.
-	l.hides = l.invisible || l.tiny || alike(over(l.color, l.background), l.background) ||
+	l.hides = l.invisible || l.tiny || alike(over(ink, l.background), l.background) ||
 		l.color == transparent && v[background] != unknown && (colored || l.hides)
 	return true
 }
