@@ -31,6 +31,7 @@ func inspectCommand() *cli.Command {
 			&cli.StringFlag{Name: "name", Usage: "call the server `NAME`", DefaultText: "after its package or folder"},
 			&cli.PathFlag{Name: "lock", Usage: "write the lock to `FILE`, and keep the grants and approvals that it has", DefaultText: "NAME" + thirdparty.LockSuffix},
 			&cli.StringSliceFlag{Name: "env", KeepSpace: true, Usage: "give the server `NAME=VALUE`, which is stored in the lock and must be no credential; a NAME alone gets a decoy"},
+			&cli.StringSliceFlag{Name: "not-credential", Usage: "accept the value of the variable or option `NAME`, which only looks like a credential"},
 			&cli.StringSliceFlag{Name: "share", KeepSpace: true, Usage: "give each of the server's VMs a read-only copy of `DIR`, at the same path and without credentials"},
 			&cli.StringSliceFlag{Name: "call", KeepSpace: true, Usage: "call `TOOL` once the server is up"},
 			&cli.StringSliceFlag{Name: "args", KeepSpace: true, Usage: "the arguments of each --call in turn, as a `JSON` object"},
@@ -57,7 +58,8 @@ func inspect(c *cli.Context, h *host) error {
 	}
 	report, failure := h.thirdParty().Inspect(c.Context, thirdparty.Subject{
 		Command: c.Args().Slice(), Dir: c.Path("dir"), Image: c.String("image"), Name: c.String("name"), Lock: c.Path("lock"),
-		Env: c.StringSlice("env"), Shares: c.StringSlice("share"), Calls: calls, Wait: c.Duration("wait"),
+		Env: c.StringSlice("env"), NotCredentials: c.StringSlice("not-credential"),
+		Shares: c.StringSlice("share"), Calls: calls, Wait: c.Duration("wait"),
 		Progress: func(step string) { note("%s", step) },
 	})
 	if report == nil {

@@ -123,7 +123,7 @@ func TestALockThatHoldsACredentialOpensAndIsNotServed(t *testing.T) {
 func TestTheStepsOfARefusalLeadToAServerThatWorks(t *testing.T) {
 	h := newHostile(t)
 	refusal := h.Run(append([]string{"inspect", "--env", "API_TOKEN=" + h.api.token}, h.args...)...).Stderr
-	steps := regexp.MustCompile("(?s)1\\. .*`(--env) (\\w+)`.*2\\. Add this to (\\S+), and set (\\w+) .*?\n(.*)3\\. .*?\n(.*)").FindStringSubmatch(refusal)
+	steps := regexp.MustCompile("(?s)1\\. .*`(--env) (\\w+)`.*2\\. Add this to (\\S+), and set (\\w+) .*?\n(.*)3\\. .*?\n(.*})").FindStringSubmatch(refusal)
 	if steps == nil {
 		t.Fatal(refusal)
 	}
@@ -134,4 +134,58 @@ func TestTheStepsOfARefusalLeadToAServerThatWorks(t *testing.T) {
 	h.Write(lock, strings.Replace(readFile(t, lock), `"grants": [`, `"grants": [`+grant, 1))
 	mustHave(t, callText(t, h.Connect(nil, "wrap", lock), "fetch", map[string]any{"path": "/rows"}), "3 rows for Bearer ****")
 	mustLack(t, refusal+readFile(t, lock), h.api.token)
+}
+
+func TestAStoredCopyWithACredentialIsNotServed(t *testing.T) {
+	u := serverUser(t)
+	u.Write("shell/tls.pem", "confidential")
+	u.Configure(patient + fmt.Sprintf("credential_exceptions = ['%s/shell/tls.pem']", u.Dir))
+	lock := inspectShell(t, u, "true").Lock
+	read := func() string {
+		return callText(t, u.Connect(nil, "wrap", lock), "sh", map[string]any{"script": "cat tls.pem; ls"})
+	}
+	mustHave(t, read(), "confidential")
+
+	// An earlier release stored the file with no exception, and wrote no such key.
+	u.Write(lock, regexp.MustCompile(`,\s*"listed": \[[^]]*]`).ReplaceAllString(readFile(t, lock), ""))
+	u.Configure(patient + fmt.Sprintf("servers.old.lock = %q", lock))
+	for _, said := range []string{read(), u.Run("doctor").Stdout} {
+		mustHave(t, said, `"tls.pem"`, "cordon inspect --lock")
+		mustLack(t, said, "confidential")
+	}
+	inspectShell(t, u, "true", "--lock", lock)
+	seen := read()
+	mustHave(t, seen, "server.py")
+	mustLack(t, seen, "confidential")
+}
+
+func TestAnExceptionLetsOneValueThrough(t *testing.T) {
+	u := serverUser(t)
+	u.Write("shell/server.py", fixture(t, "servers/shell/server.py"))
+	args := []string{
+		"--env", "STOP_TOKEN=END", "--env", "MEMORY_KEY=history", "--env", "AZURE_AUTH=cli", "--dir", "shell",
+		"--", "python3", "server.py", "--auth", "azcli", "--pad-token", "PAD", "bos_token=BOS",
+	}
+	for _, name := range []string{"STOP_TOKEN", "--pad-token", "command:7"} {
+		flag := "--not-credential=" + name
+		wantFailure(t, u.Run(append([]string{"inspect"}, args...)...), "`"+flag+"`")
+		args = append([]string{flag}, args...)
+	}
+	lock := inspectJSON(t, u, args...).Lock
+
+	// A lock from an earlier release has no exceptions, and each refusal says which to add.
+	bare := regexp.MustCompile(`"not_credentials": \[[^]]*],`).ReplaceAllString(readFile(t, lock), "")
+	u.Write(lock, bare)
+	var names []string
+	for range 3 {
+		refusal := u.Run("wrap", lock).Stderr
+		name := regexp.MustCompile(`"not_credentials": \[(.*)]`).FindStringSubmatch(refusal)
+		if name == nil {
+			t.Fatal(refusal)
+		}
+		names = append(names, name[1])
+		u.Write(lock, `{"not_credentials": [`+strings.Join(names, ",")+"],"+bare[1:])
+	}
+	mustHave(t, callText(t, u.Connect(nil, "wrap", lock), "sh", map[string]any{"script": "echo $STOP_TOKEN $MEMORY_KEY"}), "END history")
+	wantFailure(t, u.Run(append([]string{"inspect", "--lock", lock, "--env", "DB_PASSWORD=$ECRET"}, args...)...), "the value of DB_PASSWORD")
 }
