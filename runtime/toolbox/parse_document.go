@@ -150,7 +150,7 @@ func (in *invocation) job() *convert.Job {
 			IncludeHidden: in.values.Text("include_hidden") == "true", MainContent: in.values.Text("main_content") == "true",
 		},
 		Budget: convert.Budget{
-			Depth: cmp.Or(settings.Depth, 5), Members: cmp.Or(settings.Members, 10_000),
+			Depth: cmp.Or(settings.Depth, 5), Members: cmp.Or(settings.Members, convert.DefaultMembers),
 			Expanded: cmp.Or(settings.Expanded, runtime.GiB), Timeout: cmp.Or(settings.Timeout.Duration, 10*time.Minute),
 		},
 		OCR: convert.OCR{Image: cmp.Or(settings.OCRImage, nativeImage), Languages: cmp.Or(strings.Join(settings.OCRLanguages, "+"), "eng")},

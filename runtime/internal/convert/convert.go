@@ -55,6 +55,10 @@ type Served struct {
 	ContentEncoding string `json:"content_encoding,omitempty"`
 }
 
+// DefaultMembers is the usual [Budget.Members]. An archive of up to this many is read as far as the budget
+// goes. A larger one is refused unless the budget covers it, which spares unpacking it in vain.
+const DefaultMembers = 10_000
+
 // Budget bounds the attachments and scans of one document, at every depth together.
 type Budget struct {
 	Depth, Members int
@@ -136,7 +140,7 @@ func (j *Job) call(base runtime.Call, module *runtime.Module, file runtime.File,
 		SkipScans   bool         `json:"skip_scans"`
 		MaxExpanded runtime.Size `json:"max_expanded_bytes"`
 		MaxMembers  int          `json:"max_members"`
-	}{options, file.Key, !drawScans, max(j.Budget.Expanded-j.expanded, 1), j.Budget.Members})
+	}{options, file.Key, !drawScans, max(j.Budget.Expanded-j.expanded, 1), max(j.Budget.Members, DefaultMembers)})
 	return &base
 }
 
