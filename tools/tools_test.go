@@ -23,12 +23,12 @@ import (
 )
 
 // parse converts a file as parse_document does, with the embedded modules and no tier for OCR.
-func parse(t *testing.T, name string, data []byte, args ...string) (*toolbox.Reply, error) {
+func parse(t *testing.T, name string, data []byte) (*toolbox.Reply, error) {
 	box := toolbox.New(toolbox.Options{
 		Dispatcher: runtime.NewDispatcher(runtime.Options{Sandboxes: []runtime.Sandbox{sandboxed.Tier()}}),
 		Parsers:    toolbox.Parsers{Text: tools.Text(), Office: tools.Office(), PDF: tools.PDF()},
 	})
-	return box.Parse(t.Context(), runtime.File{Name: name, Data: data}, toolbox.Request{Args: []byte("{" + strings.Join(args, ",") + "}"), Whole: true})
+	return box.Parse(t.Context(), runtime.File{Name: name, Data: data}, toolbox.Request{Whole: true})
 }
 
 func TestFilesWithNoNameReachTheirParser(t *testing.T) {
@@ -132,16 +132,8 @@ func TestCorpus(t *testing.T) {
 				t.Fatalf("got %v for a file whose need of OCR is %t", err, c.Scan)
 			}
 			got := plain(*reply.Text)
-			// The corpus's labels take no account of colour, and want some white text on white.
-			all := got
-			if strings.Contains(strings.Join(reply.Warnings, ""), "runs in the colour of their background") {
-				if reply, err = parse(t, c.File, data, `"include_hidden": true`); err != nil {
-					t.Fatal(err)
-				}
-				all = plain(*reply.Text)
-			}
 			for _, text := range c.Wanted {
-				if !strings.Contains(all, plain(text)) {
+				if !strings.Contains(got, plain(text)) {
 					t.Errorf("lacks %q", text)
 				}
 			}

@@ -24,6 +24,7 @@ func TestOfficeFilesKeepTheirDataAndLoseTheirHiddenText(t *testing.T) {
 		"xl/worksheet.xml", "<worksheet><sheetData>"+row("", "Item", `<c s="6" t="str"><v>Seen</v></c>`)+row(`hidden="1"`, "Filtered", `<c s="1"><v>0.0031</v></c>`)+
 			row(`hidden="1" outlineLevel="1"`, "Collapsed", `<c s="2"><v>5012345678900</v></c>`)+row("", "Local", `<c s="3"><v>77</v></c>`)+
 			row("", "Time", `<c s="4"><v>0.5</v></c>`)+row("", "Sum", "<c><f>B2+B4</f><v>0</v></c>")+row("", "Note", `<c s="5" t="str"><v>Planted</v></c>`)+
+			row("", "Done", `<c s="5" t="str"><v>🎉</v></c>`)+
 			`</sheetData><autoFilter ref="A1:B2"><filterColumn><filters/></filterColumn></autoFilter></worksheet>`))
 	shape := func(fill, text string) string {
 		return "<sp><spPr>" + fill + `</spPr><txBody><p><r><rPr><solidFill><srgbClr val="FFFFFF"/></solidFill></rPr><t>` + text + "</t></r></p></txBody></sp>"
@@ -31,9 +32,10 @@ func TestOfficeFilesKeepTheirDataAndLoseTheirHiddenText(t *testing.T) {
 	u.Write("a.pptx", zipped(t,
 		"ppt/presentation.xml", `<presentation xmlns:r="`+kinds+`"><sldIdLst><sldId r:id="slide"/></sldIdLst></presentation>`,
 		"ppt/_rels/presentation.xml.rels", "<L>"+link("slide")+"</L>",
-		"ppt/slide.xml", `<sld><spTree>`+shape("", "Planted")+strings.Replace(shape(`<solidFill><srgbClr val="000080"/></solidFill>`, "Seen"), "<spPr>",
+		"ppt/slide.xml", `<sld><spTree>`+shape("", "Planted")+shape("", "🎉")+strings.Replace(shape(`<solidFill><srgbClr val="000080"/></solidFill>`, "Seen"), "<spPr>",
 			`<spPr><xfrm><ext cx="900000" cy="900000"/></xfrm>`, 1)+"</spTree></sld>"))
 	u.Write("a.docx", zipped(t, "word/document.xml", `<document><body><p><r><rPr><color val="FEFEFE"/></rPr><t>Planted</t></r>`+
+		`<r><rPr><color val="FEFEFE"/></rPr><t>🎉</t></r>`+
 		`<r><rPr><color val="FFFFFF"/><shd fill="000080"/></rPr><t>Seen</t></r></p></body></document>`))
 
 	for name, wanted := range map[string][]string{
@@ -43,7 +45,8 @@ func TestOfficeFilesKeepTheirDataAndLoseTheirHiddenText(t *testing.T) {
 		"a.pptx": {"Seen"}, "a.docx": {"Seen"},
 	} {
 		output := u.Run("parse", name)
-		for _, want := range wanted {
+		// An emoji has colours of its own.
+		for _, want := range append(wanted, "🎉") {
 			if !strings.Contains(output.OK(), want) {
 				t.Errorf("%s lacks %q:\n%s", name, want, output.Stdout)
 			}

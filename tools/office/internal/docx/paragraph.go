@@ -226,7 +226,7 @@ func (c *converter) text(text []byte, format look.Layer) {
 	}
 	reason := ""
 	if format.Suspect() {
-		reason = format.Concealment(c.paragraph.ground, c.page)
+		reason = format.Concealment(text, c.paragraph.ground, c.page)
 	}
 	if reason != "" || !c.paragraph.begun {
 		blank := len(bytes.TrimSpace(text)) == 0

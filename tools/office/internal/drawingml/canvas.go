@@ -213,7 +213,7 @@ func (c *Canvas) judge(t *Text, ground paint.Color, usual color) {
 		for j := range p.runs {
 			r := &p.runs[j]
 			under, letters := c.color(r.highlight, paint.Unknown).Over(ground), r.over(base)
-			if under != paint.Unknown && !letters.marked && !r.linked && !r.math && paint.Alike(c.color(letters.ink, paint.Unknown), under) {
+			if under != paint.Unknown && !letters.marked && !r.linked && !r.math && paint.Alike(c.color(letters.ink, paint.Unknown), under) && paint.Inked([]byte(r.text)) {
 				r.hidden = cmp.Or(r.hidden, paint.Blended)
 			}
 		}

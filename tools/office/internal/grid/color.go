@@ -74,7 +74,7 @@ func (g *Sheet) inspect(cell packed, runs []Run, formatInk paint.Color, style *S
 		}
 		// Programs differ on whether the format's colour or a run's wins, so both must blend.
 		ink := paint.Either(formatInk, run.Ink)
-		if part := text[run.Start:next.Start]; paint.Alike(cmp.Or(ink, style.ink), f.ink) && len(bytes.TrimSpace(part)) > 0 {
+		if part := text[run.Start:next.Start]; paint.Alike(cmp.Or(ink, style.ink), f.ink) && paint.Inked(part) {
 			f.runs++
 		} else {
 			rest = append(rest, part...)

@@ -42,13 +42,13 @@ func Paper(color paint.Color, covered func() bool) Page {
 
 // Concealment names the reason why a reader would not see a run, or is empty. ground is the fill of its
 // paragraph, cell or text box. page may be nil.
-func (l *Layer) Concealment(ground paint.Color, page Page) string {
+func (l *Layer) Concealment(text []byte, ground paint.Color, page Page) string {
 	switch ground = l.Fill().Over(ground); {
 	case l.On&Vanished != 0:
 		return "hidden runs"
 	case l.On&Tiny != 0:
 		return "runs of one point or less"
-	case l.On&Outlined != 0 || !l.Ink.Paints():
+	case l.On&Outlined != 0 || !l.Ink.Paints() || !paint.Inked(text):
 	case paint.Alike(l.Ink, ground) || !ground.Paints() && page != nil && page(l.Ink):
 		return paint.Blended
 	}

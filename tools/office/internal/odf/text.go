@@ -305,7 +305,7 @@ func (c *converter) text(text []byte, format look.Layer, link string) {
 	}
 	reason := ""
 	if format.Suspect() {
-		reason = format.Concealment(p.ground, c.page)
+		reason = format.Concealment(text, p.ground, c.page)
 	}
 	if reason != "" || !p.begun {
 		blank := len(bytes.TrimSpace(text)) == 0

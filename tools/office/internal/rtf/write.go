@@ -98,7 +98,7 @@ func (o *writer) paragraph(s *story, index int, ground paint.Color) {
 	var boxes []*object
 	for i := s.firstRun(index); i < p.runEnd; i++ {
 		r, text := &s.runs[i], s.text[s.offset(i):s.runs[i].end]
-		reason := o.concealment(r, p.ground.Over(ground))
+		reason := o.concealment(r, text, p.ground.Over(ground))
 		blank := r.object == nil && (reason != "" || r.flags&look.Removed != 0 || !begun) && len(bytes.TrimSpace(text)) == 0
 		if blank && !begun && kind != role.Code || !o.shows(r, blank, reason) {
 			continue
@@ -132,7 +132,7 @@ func (o *writer) paragraph(s *story, index int, ground paint.Color) {
 	}
 }
 
-func (o *writer) concealment(r *run, ground paint.Color) string {
+func (o *writer) concealment(r *run, text []byte, ground paint.Color) string {
 	format := look.Layer{On: r.flags, Ink: r.ink, Shade: r.fill}
 	if r.object != nil { // Neither the size nor the colour of the text hides a picture.
 		format = look.Layer{On: r.flags & look.Vanished}
@@ -140,7 +140,7 @@ func (o *writer) concealment(r *run, ground paint.Color) string {
 	if !format.Suspect() {
 		return ""
 	}
-	return format.Concealment(ground, o.page)
+	return format.Concealment(text, ground, o.page)
 }
 
 func (o *writer) shows(r *run, blank bool, reason string) bool {
