@@ -18,15 +18,7 @@ import (
 // serveWithNoToken starts a server, and returns what it printed and the URL in its client's configuration.
 func serveWithNoToken(t *testing.T, u *cordontest.User) (printed, url string) {
 	t.Helper()
-	command := u.Command("serve", "--http", "0", "--root", u.Home)
-	stderr, err := command.StderrPipe()
-	if err == nil {
-		err = command.Start()
-	}
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = command.Wait() })
+	stderr := startServer(t, u.Command("serve", "--http", "0", "--root", u.Home))
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		printed += lines.Text() + "\n"
 		var client struct {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -29,11 +30,9 @@ func wasmOnly(t *testing.T) *cordontest.User {
 	return u
 }
 
-// serveHTTP starts a server on a free loopback port, and returns its URL. It takes testToken.
-func serveHTTP(t *testing.T, u *cordontest.User, args ...string) string {
+// startServer starts a command that runs until the test ends, and returns its stderr.
+func startServer(t *testing.T, command *exec.Cmd) io.Reader {
 	t.Helper()
-	command := u.Command(append([]string{"serve", "--http", "0"}, args...)...)
-	command.Env = append(command.Env, "CORDON_TOKEN="+testToken)
 	stderr, err := command.StderrPipe()
 	if err == nil {
 		err = command.Start()
@@ -42,6 +41,15 @@ func serveHTTP(t *testing.T, u *cordontest.User, args ...string) string {
 		t.Fatal(err)
 	}
 	t.Cleanup(func() { _ = command.Wait() })
+	return stderr
+}
+
+// serveHTTP starts a server on a free loopback port, and returns its URL. It takes testToken.
+func serveHTTP(t *testing.T, u *cordontest.User, args ...string) string {
+	t.Helper()
+	command := u.Command(append([]string{"serve", "--http", "0"}, args...)...)
+	command.Env = append(command.Env, "CORDON_TOKEN="+testToken)
+	stderr := startServer(t, command)
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		if _, url, ok := strings.Cut(lines.Text(), "serving MCP at "); ok {
 			go func() { _, _ = io.Copy(io.Discard, stderr) }()

@@ -127,12 +127,17 @@ func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *vm, e
 func (p *plan) try(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
 	defer cancel()
+	return p.inCell(func(c *cell.Cell) error { return p.backend.Try(ctx, c, p.spec) })
+}
+
+// inCell does some work with a VMM that no call gets, and then removes it.
+func (p *plan) inCell(work func(*cell.Cell) error) error {
 	c, err := cell.New(p.cellsDir)
 	if err != nil {
 		return err
 	}
 	defer release(c)
-	if err := p.backend.Try(ctx, c, p.spec); err != nil {
+	if err := work(c); err != nil {
 		return c.Explain(err)
 	}
 	return nil
@@ -156,22 +161,16 @@ func (p *plan) boot(ctx context.Context, c *cell.Cell, saveTo string) (vmm.Machi
 func (p *plan) save(ctx context.Context, dir string) error {
 	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
 	defer cancel()
-	c, err := cell.New(p.cellsDir)
-	if err != nil {
+	return p.inCell(func(c *cell.Cell) error {
+		machine, err := p.boot(ctx, c, dir)
+		if err == nil {
+			_, err = machine.Connect(ctx)
+		}
+		if err == nil {
+			err = machine.Save(ctx)
+		}
 		return err
-	}
-	defer release(c)
-	machine, err := p.boot(ctx, c, dir)
-	if err == nil {
-		_, err = machine.Connect(ctx)
-	}
-	if err == nil {
-		err = machine.Save(ctx)
-	}
-	if err != nil {
-		return c.Explain(err)
-	}
-	return nil
+	})
 }
 
 // launch starts a machine in a new cell, and wakes it.

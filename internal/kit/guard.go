@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/cordon/cordon/internal/pathname"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -71,9 +72,9 @@ func guardGo(job *compilation, _ string) error {
 		if err := packages.Decode(&p); err != nil {
 			return err
 		}
-		switch inside, err := filepath.Rel(job.dir, p.Dir); {
+		switch {
 		case p.Standard:
-		case err != nil || !filepath.IsLocal(inside):
+		case !pathname.Within(job.dir, p.Dir):
 			return refusal("the package %s is outside it", p.ImportPath)
 		case len(p.SFiles)+len(p.SysoFiles) > 0:
 			return refusal("the package %s has assembly or object files, which can take in any file", p.ImportPath)

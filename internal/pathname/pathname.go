@@ -1,4 +1,4 @@
-// Package pathname compares paths as the most lenient file system does.
+// Package pathname compares paths by their text.
 package pathname
 
 import (
@@ -18,4 +18,10 @@ func Fold(path string) string {
 		}
 		return r
 	}, filepath.ToSlash(path)))
+}
+
+// Within reports whether a path is dir, or lies below it.
+func Within(dir, path string) bool {
+	inside, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(inside)
 }

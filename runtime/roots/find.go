@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/internal/credential"
+	"github.com/cordon/cordon/internal/pathname"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -124,7 +125,7 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 		var paths []string
 		for _, root := range r.roots {
 			paths = append(paths, root.Path)
-			if root.current() == nil && strings.HasPrefix(absolute+string(filepath.Separator), root.Path+string(filepath.Separator)) {
+			if root.current() == nil && pathname.Within(root.Path, absolute) {
 				return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s is gone, or is now a link: make that folder again, or give a whole path under another root", root.Path).Because(errGone)
 			}
 		}

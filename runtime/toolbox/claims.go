@@ -13,8 +13,7 @@ var parserOptions = []string{"select", "password", "include_hidden", "main_conte
 func (in *invocation) ignoredOptions() string {
 	var ignored []string
 	for _, name := range parserOptions {
-		_, declared := in.tool.arguments[name]
-		if value := string(in.values[name]); !declared && value != "" && value != `""` && value != "false" {
+		if _, declared := in.tool.arguments[name]; !declared && in.sets(name) {
 			ignored = append(ignored, name)
 		}
 	}

@@ -41,6 +41,12 @@ func (in *invocation) limits(own runtime.Limits) runtime.Limits {
 	return in.tool.settings.Limits.Runtime().Or(own).Or(in.box.options.Dispatcher.Limits())
 }
 
+// sets reports whether the caller gave an option a value. Clients fill unused ones with "" and false.
+func (in *invocation) sets(name string) bool {
+	value := string(in.values[name])
+	return value != "" && value != `""` && value != "false"
+}
+
 // settle puts a call under the operator's settings and the request's.
 func (in *invocation) settle(call *runtime.Call) *runtime.Call {
 	call.ID, call.Tool, call.Tier, call.Progress = in.downloadID, in.tool.Name, in.Tier, in.Progress

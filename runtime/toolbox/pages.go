@@ -34,8 +34,7 @@ type keptText struct {
 func (in *invocation) subject() string {
 	hash, given := sha256.New(), in.file != nil
 	for _, name := range slices.Sorted(maps.Keys(in.values)) {
-		// Clients fill unused options with "" and false.
-		if value := in.values[name]; name != "cursor" && name != "max_chars" && string(value) != `""` && string(value) != "false" {
+		if value := in.values[name]; name != "cursor" && name != "max_chars" && in.sets(name) {
 			_, _ = fmt.Fprintf(hash, "%s %d ", name, len(value))
 			hash.Write(value)
 			given = true

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/internal/credential"
+	"github.com/cordon/cordon/internal/pathname"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
 	"github.com/cordon/cordon/runtime/roots"
@@ -55,9 +56,7 @@ func (in *invocation) scope() ([]*roots.Place, error) {
 	slices.SortFunc(found, func(a, b *roots.Place) int { return strings.Compare(a.Path(), b.Path()) })
 	var places []*roots.Place
 	for _, place := range found {
-		if !slices.ContainsFunc(places, func(other *roots.Place) bool {
-			return strings.HasPrefix(place.Path(), strings.TrimSuffix(other.Path(), string(filepath.Separator))+string(filepath.Separator))
-		}) {
+		if !slices.ContainsFunc(places, func(other *roots.Place) bool { return pathname.Within(other.Path(), place.Path()) }) {
 			places = append(places, place)
 		}
 	}
