@@ -37,7 +37,7 @@ func objectSchema(schema any) (map[string]any, error) {
 		Properties map[string]any `json:"properties"`
 		Required   []string       `json:"required"`
 	}
-	if err := errors.Join(recode(schema, &whole), recode(schema, &parts)); err != nil {
+	if err := recode(schema, &whole, &parts); err != nil {
 		return nil, err
 	}
 	if whole["type"] != "object" {
@@ -115,10 +115,13 @@ var (
 		minimum maximum exclusiveMinimum exclusiveMaximum multipleOf minLength maxLength minItems maxItems uniqueItems minProperties maxProperties`)
 )
 
-func recode(from, to any) error {
+// recode reads one value's JSON into others.
+func recode(from any, into ...any) error {
 	data, err := json.Marshal(from)
-	if err != nil {
-		return err
+	for _, to := range into {
+		if err == nil {
+			err = json.Unmarshal(data, to)
+		}
 	}
-	return json.Unmarshal(data, to)
+	return err
 }

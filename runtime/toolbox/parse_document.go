@@ -9,9 +9,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/internal/tomlfile"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/internal/convert"
@@ -125,8 +127,9 @@ func (in *invocation) convert(ctx context.Context, file runtime.File, served con
 	job := in.job()
 	job.Options.Served = served
 	if in.found != "" {
-		credentials := in.box.options.Roots.Credentials()
-		job.Withholds = func(name string) bool { return credentials.Has(filepath.Join(in.found, path.Clean("/"+name))) }
+		// Most documents have no members, and the list takes a look at every root.
+		credentials := sync.OnceValue(func() credential.List { return in.box.options.Roots.Credentials() })
+		job.Withholds = func(name string) bool { return credentials().Has(filepath.Join(in.found, path.Clean("/"+name))) }
 	}
 	converted, err := job.Run(ctx, file)
 	if err != nil {
