@@ -12,7 +12,7 @@ import (
 
 // pooled is a tier that starts sandboxes ahead of their calls, and destroys them after the reply.
 type pooled interface {
-	Fill(context.Context, *runtime.Call) error
+	Fill(context.Context, *runtime.Job) error
 	Settle()
 }
 
@@ -27,7 +27,7 @@ type subject struct {
 	host *Host
 	pool pooled
 	// call is the work's first call to the dispatcher, which the pool is filled for.
-	call atomic.Pointer[runtime.Call]
+	call atomic.Pointer[runtime.Job]
 }
 
 // sample is one call. A document's members and scans add their own sandboxes' time to it.
@@ -43,13 +43,16 @@ type sample struct {
 type sampleKey struct{}
 
 // Begin implements [runtime.Observer].
-func (s *subject) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(runtime.Outcome), error) {
+func (s *subject) Begin(ctx context.Context, _ *runtime.Call) (context.Context, func(*runtime.Job) error, func(runtime.Outcome)) {
 	into, timed := ctx.Value(sampleKey{}).(*sample)
 	if !timed {
-		return ctx, func(runtime.Outcome) {}, nil
+		return ctx, nil, func(runtime.Outcome) {}
 	}
-	s.call.CompareAndSwap(nil, call)
-	return ctx, func(outcome runtime.Outcome) {
+	start := func(job *runtime.Job) error {
+		s.call.CompareAndSwap(nil, job)
+		return nil
+	}
+	return ctx, start, func(outcome runtime.Outcome) {
 		if outcome.Result == nil {
 			return
 		}
@@ -59,7 +62,7 @@ func (s *subject) Begin(ctx context.Context, call *runtime.Call) (context.Contex
 		into.usage.Run += usage.Run
 		into.usage.Teardown += usage.Teardown
 		into.usage.PeakMemory = max(into.usage.PeakMemory, usage.PeakMemory)
-	}, nil
+	}
 }
 
 // measure fills in as much of the row as it can.

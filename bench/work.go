@@ -41,12 +41,12 @@ type Work struct {
 func Standard() []Work {
 	module := wasm.NewModule("work", workBinary)
 	const rounds = 20_000_000
-	noOp := runtime.Call{Module: module, Files: []runtime.File{internal("empty", nil)}}
-	cpu := runtime.Call{Module: module, Files: []runtime.File{internal("rounds", binary.LittleEndian.AppendUint64(nil, rounds))}}
+	noOp := runtime.Job{Module: module, Files: []runtime.File{internal("empty", nil)}}
+	cpu := runtime.Job{Module: module, Files: []runtime.File{internal("rounds", binary.LittleEndian.AppendUint64(nil, rounds))}}
 	return []Work{
-		{"no-op", dispatch(func(*Host, runtime.Tier) runtime.Call { return noOp }), func() (Output, error) { return Output{nil}, nil }},
+		{"no-op", dispatch(func(*Host, runtime.Tier) runtime.Job { return noOp }), func() (Output, error) { return Output{nil}, nil }},
 		parse("small-parse", Table(1000)),
-		{"cpu", dispatch(func(*Host, runtime.Tier) runtime.Call { return cpu }), func() (Output, error) { return Output{shuffle(rounds)}, nil }},
+		{"cpu", dispatch(func(*Host, runtime.Tier) runtime.Job { return cpu }), func() (Output, error) { return Output{shuffle(rounds)}, nil }},
 		copyFiles(module),
 		parse("large-parse", Table(4<<20)),
 	}
@@ -56,7 +56,7 @@ func internal(name string, data []byte) runtime.File {
 	return runtime.File{Key: name, Name: name, Origin: runtime.Internal, Data: data}
 }
 
-func dispatch(plan func(*Host, runtime.Tier) runtime.Call) func(context.Context, *Host, runtime.Tier) (Output, error) {
+func dispatch(plan func(*Host, runtime.Tier) runtime.Job) func(context.Context, *Host, runtime.Tier) (Output, error) {
 	return func(ctx context.Context, host *Host, tier runtime.Tier) (Output, error) {
 		call := plan(host, tier)
 		call.Tool, call.Tier = "bench", tier
@@ -93,8 +93,8 @@ func parse(name string, table []byte) Work {
 	file.Key = string(sdk.DocumentKey)
 	return Work{
 		Name: name,
-		Do: dispatch(func(host *Host, _ runtime.Tier) runtime.Call {
-			return runtime.Call{Module: host.Parser, Args: args, Files: []runtime.File{file}}
+		Do: dispatch(func(host *Host, _ runtime.Tier) runtime.Job {
+			return runtime.Job{Call: runtime.Call{Args: args}, Module: host.Parser, Files: []runtime.File{file}}
 		}),
 		Bare: func() (Output, error) {
 			reply, err := sdktest.Parse(parser.Parse, file.Name, table, nil)
@@ -126,11 +126,11 @@ func copyFiles(module *runtime.Module) Work {
 	}
 	return Work{
 		Name: "io",
-		Do: dispatch(func(_ *Host, tier runtime.Tier) runtime.Call {
+		Do: dispatch(func(_ *Host, tier runtime.Tier) runtime.Job {
 			if tier == runtime.Wasm {
-				return runtime.Call{Module: module, Files: files}
+				return runtime.Job{Module: module, Files: files}
 			}
-			return runtime.Call{Command: &runtime.Command{Image: image.Tools, Argv: []string{"cp", "-r", runtime.InputDir + "/.", runtime.OutputDir}}, Files: files}
+			return runtime.Job{Call: runtime.Call{Command: &runtime.Command{Image: image.Tools, Argv: []string{"cp", "-r", runtime.InputDir + "/.", runtime.OutputDir}}}, Files: files}
 		}),
 		Bare: func() (Output, error) {
 			output := Output{nil}

@@ -1,161 +1,101 @@
 package runtime
 
 import (
-	"context"
 	"crypto/rand"
 	"encoding/json"
-	"io"
-	"net"
-	"net/http"
+	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/guest/wire"
 )
 
-// Call is one execution of a tool. It has a Module, a Command or both; a sandbox runs the Module
-// when there is one. Sandboxes do not change a Call.
+// Caller says who made a call.
+type Caller struct {
+	// Principal is [Local], or the name of a token. Admission, stored outputs and cursors go by it.
+	Principal string
+	// Conversation names one connection of the principal's client.
+	Conversation string
+}
+
+// Local is the principal on stdio and on the command line, and that of a [Caller] that names none.
+const Local = "local"
+
+// Call describes one execution of a tool, which has a Wasm form, a native form or both. It is plain
+// data, with no content of a file and no path of the host, and it is all that the policy and
+// admission go by. A [Job] adds the rest.
 type Call struct {
 	// ID ties the call to its brokered requests in the audit log. See [NewID].
 	ID string
 	// Tool names the tool in messages and in the audit log.
-	Tool string
+	Tool   string
+	Caller Caller
 
-	// Module is the tool's Wasm form. It runs on every tier.
-	Module *Module
-	// Args is the JSON object that a Module receives. A file argument holds its [File.Key].
+	// Digest names the Wasm form, which runs on every tier. A sandbox runs it if there is one.
+	Digest string
+	// Args is the JSON object that the Wasm form receives. A file argument holds its [File.Key].
 	Args json.RawMessage
-
-	// Command is the tool's native form. It runs on every tier but [Wasm].
+	WASI WASI
+	// Command is the native form. It runs on every tier but [Wasm].
 	Command *Command
-
-	// Files are the read-only inputs.
-	Files []File
+	Inputs  []Input
 
 	// RunsCode marks a call that executes a program chosen by the model, or a third-party server.
+	// WhyCode says so in the call's reason, where that is not obvious.
 	RunsCode bool
-	// Writes marks a tool that changes something outside its sandbox.
-	Writes bool
-	// Network is the sandbox's only way out. Nil means none.
-	Network Network
+	WhyCode  string
+	// Writes marks a tool that changes something outside its sandbox, and Networked one that has grants.
+	Writes, Networked bool
+	// Reused marks a call that is not the first in its sandbox, and so sees what a sandbox wrote.
+	Reused bool
 
 	// Floor rules out the tiers below it.
 	Floor Tier
 	// Tier, when set, rules out every other tier. The policy still has to allow it.
 	Tier Tier
-	// EscalateOnMemory moves a Module that runs out of Wasm memory to the Command, one tier up.
+	// EscalateOnMemory moves a Wasm form that runs out of memory to the Command, one tier up.
 	EscalateOnMemory bool
 	// Escalation is set on a call that takes over from one on a lower tier.
 	Escalation Escalation
+	// Tentative says that another parser gets the file if this one does not know it.
+	Tentative bool
 
+	// Follows marks a call that carries on work already admitted, such as a document's member. It goes
+	// ahead of its principal's new calls, so that few documents are half done and in memory.
+	Follows bool
+	// Lasting marks a call that mostly waits, as a server does. It counts for its memory, but takes no slot.
+	Lasting bool
 	// Limits bounds the call. The dispatcher fills the zero fields with its defaults.
 	Limits Limits
-	// Progress, when set, receives the tool's reports. The message is untrusted text.
-	Progress func(done, total int64, message string)
 }
 
-// Escalation says which tier a call moved up from, and why.
-type Escalation struct {
-	From   Tier
-	Reason string
+// Input describes something that a call reads.
+type Input struct {
+	Kind InputKind
+	// Key and Name are a file's. A folder's Name is its path in the sandbox.
+	Key, Name string
+	Origin    Origin
+	Size      Size
 }
 
-// NewID returns a value for [Call.ID].
-func NewID() string { return strings.ToLower(rand.Text()) }
+// InputKind is the sort of an [Input].
+type InputKind string
 
-// Origin returns the least trusted origin among the call's inputs. A call is internal only when it
-// reads at least one file or folder, all of them internal, and has no inline content.
-func (c *Call) Origin() Origin {
-	if c.RunsCode || c.Command != nil && c.Command.Language != "" {
-		return Code
-	}
-	origin, inputs := Internal, len(c.Files)
-	for _, file := range c.Files {
-		origin = max(origin, file.Origin)
-	}
-	if c.Command != nil {
-		inputs += len(c.Command.Mounts)
-		for _, mount := range c.Command.Mounts {
-			origin = max(origin, mount.Origin)
-		}
-		if c.Command.Stdin != nil {
-			origin = max(origin, External)
-		}
-	}
-	if inputs == 0 || c.Module != nil && c.Module.Stdin != nil {
-		return max(origin, External)
-	}
-	return origin
-}
+// The kinds of input.
+const (
+	FileInput   InputKind = "file"
+	FolderInput InputKind = "folder"
+	StdinInput  InputKind = "stdin"
+)
 
-// forms returns the tiers that can run the call as it stands.
-func (c *Call) forms() []Tier {
-	switch {
-	case c.Module != nil:
-		return []Tier{Wasm, Container, GVisor, MicroVM}
-	case len(c.Command.Mounts) > 0:
-		return []Tier{Container, GVisor}
-	}
-	return []Tier{Container, GVisor, MicroVM}
-}
-
-// check refuses a call that no tier should see.
-func (c *Call) check() error {
-	if c.Module == nil && c.Command == nil {
-		return Errorf(ErrInvalidInput, "%s has neither a module nor a command", c.Tool)
-	}
-	var size Size
-	for _, file := range c.Files {
-		if err := wire.CheckName(file.Name); err != nil {
-			return Errorf(ErrInvalidInput, "%w", err)
-		}
-		size += Size(len(file.Data))
-	}
-	if size > c.Limits.Input {
-		return InputError("the input", c.Limits.Input)
-	}
-	return nil
-}
-
-// InputError reports something larger than [Limits.Input].
-func InputError(what string, limit Size) error {
-	return Errorf(ErrLimitExceeded, "%s is larger than %s: send less, or raise limits.input", what, limit)
-}
-
-// File is a file that enters or leaves a sandbox.
-type File struct {
-	// Key is how a Module asks for an input: the argument's name, or "name.N" for an item of a list.
-	Key string
-	// Name is a relative, slash-separated path. A Command finds the file at [InputDir]/Name.
-	Name   string
-	Origin Origin
-	Data   []byte
-}
-
-// Module is a WebAssembly program that follows the tool ABI, or a WASI preview 1 command.
-type Module struct {
-	// Name identifies the module in messages.
-	Name string
-	// Digest identifies the bytes that Load returns, so that a compiled module is found without them.
-	Digest string
-	// Load returns the Wasm binary.
-	Load func() ([]byte, error)
-	// Compiled, when set, returns the host's native code for the module, which a higher tier hands
-	// to its guest. Otherwise the guest compiles the module for every call.
-	Compiled func(context.Context) ([]byte, error)
-	// Libraries are modules whose exports this one imports, each under its Name. Every call gets a
-	// fresh instance of each, with a memory of its own.
-	Libraries []*Module
-	// Argv holds the arguments of a WASI command, without the program's name.
-	Argv []string
-	// Env holds all the variables of a WASI command, as NAME=value pairs.
-	Env []string
-	// Stdin is the standard input of a WASI command.
-	Stdin []byte
+// WASI is what a Wasm form gets if it is a WASI command.
+type WASI struct {
+	// Argv holds the arguments, without the program's name, and Env all the variables, as NAME=value pairs.
+	Argv, Env []string
 }
 
 // The folders that every Command sees.
 const (
-	// InputDir holds [Call.Files], read-only.
+	// InputDir holds [Job.Files], read-only.
 	InputDir = "/in"
 	// OutputDir starts empty. The regular files left in it become [Result.Files].
 	OutputDir = "/out"
@@ -174,30 +114,66 @@ type Command struct {
 	Source   string
 	// Env adds NAME=value pairs to a small fixed environment. Nothing comes from the host's.
 	Env []string
-	// Stdin is the standard input; nil is an empty one. It is streamed, and may outlast the program.
-	Stdin io.Reader
-	// Stdout, when set, receives the output as it comes, in place of [Result.Stdout] and its limit.
-	Stdout io.Writer
-	// Mounts are host folders shown read-only. Only [Container] and [GVisor] offer them.
-	Mounts []Mount
 }
 
-// Mount shows a host folder to a Command, read-only.
-type Mount struct {
-	// Source is the folder's absolute path on the host; Target is its path in the sandbox.
-	Source, Target string
-	Origin         Origin
+// Escalation says which tier a call moved up from, and why.
+type Escalation struct {
+	From   Tier
+	Reason string
 }
 
-// Network is one call's view of the broker: the requests that its grants allow, and no others.
-type Network interface {
-	// RoundTripper carries one request from a Module.
-	http.RoundTripper
-	// ServeProxy speaks the HTTP proxy protocol on a connection from a Command, until either side
-	// or ctx ends. It closes conn.
-	ServeProxy(ctx context.Context, conn net.Conn)
-	// CACert returns the PEM certificate that the sandbox must trust for HTTPS through the proxy.
-	CACert() []byte
-	// Env returns NAME=placeholder pairs that stand for the call's secrets.
-	Env() []string
+// NewID returns a value for [Call.ID].
+func NewID() string { return strings.ToLower(rand.Text()) }
+
+// Origin returns the least trusted origin among the call's inputs. A call with none is external, since
+// all its input is then the model's.
+func (c *Call) Origin() Origin {
+	if c.RunsCode || c.Command != nil && c.Command.Language != "" {
+		return Code
+	}
+	origin := Internal
+	if len(c.Inputs) == 0 || c.Reused {
+		origin = External
+	}
+	for _, input := range c.Inputs {
+		origin = max(origin, input.Origin)
+	}
+	return origin
+}
+
+// forms returns the tiers that can run the call as it stands.
+func (c *Call) forms() []Tier {
+	switch {
+	case c.Digest != "":
+		return []Tier{Wasm, Container, GVisor, MicroVM}
+	case slices.ContainsFunc(c.Inputs, func(input Input) bool { return input.Kind == FolderInput }):
+		return []Tier{Container, GVisor}
+	}
+	return []Tier{Container, GVisor, MicroVM}
+}
+
+// check refuses a call that no tier should see.
+func (c *Call) check() error {
+	if c.Digest == "" && c.Command == nil {
+		return Errorf(ErrInvalidInput, "%s has neither a module nor a command", c.Tool)
+	}
+	var size Size
+	for _, input := range c.Inputs {
+		if input.Kind != FileInput {
+			continue
+		}
+		if err := wire.CheckName(input.Name); err != nil {
+			return Errorf(ErrInvalidInput, "%w", err)
+		}
+		size += input.Size
+	}
+	if size > c.Limits.Input {
+		return InputError("the input", c.Limits.Input)
+	}
+	return nil
+}
+
+// InputError reports something larger than [Limits.Input].
+func InputError(what string, limit Size) error {
+	return Errorf(ErrLimitExceeded, "%s is larger than %s: send less, or raise limits.input", what, limit)
 }

@@ -5,50 +5,47 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
 	goruntime "runtime"
-	"runtime/debug"
 	"strings"
-	"time"
 
 	"github.com/cordon/cordon/runtime/policy"
 )
 
 // Options configures a [Dispatcher]. Only Sandboxes is needed.
 type Options struct {
-	// Sandboxes are the tiers at hand, at most one of each. The Dispatcher closes them.
+	// Sandboxes are the back ends at hand. Those of one tier are tried in order. The Dispatcher closes them.
 	Sandboxes []Sandbox
 	// Limits fills the zero fields of a call's limits, and [DefaultLimits] fills its own.
 	Limits Limits
 	// Floor rules out the tiers below it, for every call.
 	Floor Tier
-	// Concurrency is the number of calls that run at once on each tier, so that slow calls on one
-	// never hold up another. The default is twice the processors, and at least 8.
-	Concurrency int
-	// Queue is the number of calls that may wait for each tier. The default is 128; below 0 is none.
-	Queue     int
+	// Quota holds for each tier, so that slow calls on one never hold up another. By default Concurrency
+	// is twice the processors and at least 8, and Queue is 128. Memory has room for that many calls at
+	// Limits.Memory, and for twice Limits.Input.
+	Quota Quota
+	// Quotas are those of single principals.
+	Quotas    map[string]Quota
 	Observers []Observer
 }
 
-// Dispatcher runs each call on the tier that the policy picks. It is safe for concurrent use.
+// Dispatcher is the one way to a sandbox. It takes each call through the policy, admission and a lease,
+// in sight of the observers. It is safe for concurrent use.
 type Dispatcher struct {
-	options   Options
-	sandboxes map[Tier]Sandbox
-	gates     map[Tier]*gate
+	options Options
+	gates   map[Tier]*gate
+	// conversation is that of the callers who name none.
+	conversation string
 }
 
 // NewDispatcher returns a Dispatcher. It starts nothing.
 func NewDispatcher(options Options) *Dispatcher {
 	options.Limits = options.Limits.Or(DefaultLimits())
-	if options.Concurrency <= 0 {
-		options.Concurrency = max(8, 2*goruntime.GOMAXPROCS(0))
-	}
-	options.Queue = max(cmp.Or(options.Queue, 128), 0)
-	d := &Dispatcher{options: options, sandboxes: map[Tier]Sandbox{}, gates: map[Tier]*gate{}}
-	for _, sandbox := range options.Sandboxes {
-		tier := sandbox.Tier()
-		d.sandboxes[tier] = sandbox
-		d.gates[tier] = &gate{tier: tier, slots: make(chan struct{}, options.Concurrency), queue: int64(options.Queue)}
+	whole := &options.Quota
+	whole.Concurrency, whole.Queue = cmp.Or(max(whole.Concurrency, 0), max(8, 2*goruntime.GOMAXPROCS(0))), cmp.Or(whole.Queue, 128)
+	whole.Memory = cmp.Or(whole.Memory, Size(min(float64(whole.Concurrency)*float64(options.Limits.Memory), 1<<56))+2*options.Limits.Input)
+	d := &Dispatcher{options: options, gates: map[Tier]*gate{}, conversation: NewID()[:16]}
+	for _, tier := range policy.Tiers() {
+		d.gates[tier] = &gate{tier: tier, whole: *whole, quotas: options.Quotas, inline: options.Limits.Input, principals: map[string]*principal{}}
 	}
 	return d
 }
@@ -56,23 +53,59 @@ func NewDispatcher(options Options) *Dispatcher {
 // Limits returns the limits of a call that sets none.
 func (d *Dispatcher) Limits() Limits { return d.options.Limits }
 
-// Concurrency returns the number of calls that run at once on each tier.
-func (d *Dispatcher) Concurrency() int { return d.options.Concurrency }
+// Quota returns what each tier admits.
+func (d *Dispatcher) Quota() Quota { return d.options.Quota }
 
-// Explain returns how Run would start the call, or the error with which it would refuse it.
-func (d *Dispatcher) Explain(ctx context.Context, call *Call) (Report, error) {
-	return d.decide(ctx, d.complete(call))
+// Identify completes a caller. By default it is the local principal, in one conversation for the Dispatcher's life.
+func (d *Dispatcher) Identify(caller Caller) Caller {
+	return Caller{cmp.Or(caller.Principal, Local), cmp.Or(caller.Conversation, d.conversation)}
 }
 
-// Run executes the call in a fresh sandbox. Its error is an [*Error].
-func (d *Dispatcher) Run(ctx context.Context, call *Call) (*Result, error) {
-	call = d.complete(call)
-	if call.ID == "" {
-		call.ID = NewID()
+// Explain returns how Run would start the job, or the error with which it would refuse it.
+func (d *Dispatcher) Explain(ctx context.Context, job *Job) (Report, error) {
+	job = d.complete(job)
+	report, _, err := d.decide(ctx, job)
+	if err == nil && job.Gateway != nil {
+		var end func(*Result, error) (*Result, error)
+		if end, err = job.Gateway(job); err == nil {
+			_, err = end(&Result{}, nil)
+		}
 	}
-	noteDispatch(ctx)
-	outcome := observe(ctx, call, d.options.Observers, d.execute)
-	return outcome.Result, outcome.Err
+	return report, err
+}
+
+// Run executes the job in a fresh sandbox, and once more in its native form if its Module has earned
+// that. Its error is an [*Error].
+func (d *Dispatcher) Run(ctx context.Context, job *Job) (*Result, error) {
+	return d.observe(ctx, job, func(ctx context.Context, p *passage) (*Result, error) {
+		result, err := d.once(ctx, p)
+		// A trap or a time-out does not escalate: hostile input earns no second, richer sandbox.
+		if job := p.job; job.Module != nil && job.Command != nil && (errors.Is(err, ErrNeedsNative) || job.EscalateOnMemory && errors.Is(err, ErrOutOfMemory)) {
+			native := *job
+			native.Module, native.Floor, native.Follows = nil, p.report.Tier, true
+			native.Escalation = Escalation{From: p.report.Tier, Reason: err.Error()}
+			p.job = d.complete(&native)
+			return d.once(ctx, p)
+		}
+		return result, err
+	})
+}
+
+// inputCopies is how often an input counts: for itself, for a reply of its size, and for that reply's text.
+const inputCopies = 3
+
+// once is a lease with one execution.
+func (d *Dispatcher) once(ctx context.Context, p *passage) (*Result, error) {
+	var size Size
+	for _, input := range p.job.Inputs {
+		size += input.Size
+	}
+	hold, err := d.admit(ctx, p.job, inputCopies*size)
+	if p.report = hold.report; err != nil {
+		return nil, err
+	}
+	defer hold.Close()
+	return hold.execute(ctx, p)
 }
 
 // Close closes every tier.
@@ -84,111 +117,57 @@ func (d *Dispatcher) Close() error {
 	return errors.Join(errs...)
 }
 
-// complete returns a copy of the call under the operator's floor and limits.
-func (d *Dispatcher) complete(call *Call) *Call {
-	whole := *call
-	whole.Limits = call.Limits.Or(d.options.Limits)
-	whole.Floor = max(call.Floor, d.options.Floor)
+// complete returns a copy of the job under the operator's floor and limits, with a whole Call.
+func (d *Dispatcher) complete(job *Job) *Job {
+	whole := *job
+	if whole.ID == "" {
+		whole.ID = NewID()
+	}
+	whole.Caller = d.Identify(job.Caller)
+	whole.Limits, whole.Floor = job.Limits.Or(d.options.Limits), max(job.Floor, d.options.Floor)
+	whole.describe()
 	return &whole
 }
 
-// observe runs the call inside each of the observers, the first outermost.
-func observe(ctx context.Context, call *Call, observers []Observer, run func(context.Context, *Call) Outcome) Outcome {
-	if len(observers) == 0 {
-		return run(ctx, call)
-	}
-	ctx, end, err := observers[0].Begin(ctx, call)
-	if err != nil {
-		return Outcome{Report: Report{Origin: call.Origin()}, Err: AsError(err)}
-	}
-	outcome := observe(ctx, call, observers[1:], run)
-	end(outcome)
-	return outcome
-}
-
-// execute runs the call, and once more in its native form if its Module has earned that.
-func (d *Dispatcher) execute(ctx context.Context, call *Call) Outcome {
-	start := time.Now()
-	outcome := d.attempt(ctx, call)
-	if first := outcome; escalates(call, first.Err) {
-		native := *call
-		native.Module, native.Floor = nil, first.Report.Tier
-		native.Escalation = Escalation{From: first.Report.Tier, Reason: first.Err.Error()}
-		outcome = d.attempt(ctx, &native)
-	}
-	outcome.Report.DurationMS = Milliseconds(time.Since(start))
-	if outcome.Err != nil {
-		return Outcome{Report: outcome.Report, Err: AsError(outcome.Err)}
-	}
-	outcome.Result.Sandbox = outcome.Report
-	return outcome
-}
-
-// escalates is false for a trap or a time-out: hostile input earns no second, richer sandbox.
-func escalates(call *Call, err error) bool {
-	return err != nil && call.Module != nil && call.Command != nil &&
-		(errors.Is(err, ErrNeedsNative) || call.EscalateOnMemory && errors.Is(err, ErrOutOfMemory))
-}
-
-func (d *Dispatcher) attempt(ctx context.Context, call *Call) (outcome Outcome) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			outcome.Result, outcome.Err = nil, PanicError(call.Tool, cause)
-		}
-	}()
-	if outcome.Report, outcome.Err = d.decide(ctx, call); outcome.Err != nil {
-		return outcome
-	}
-	gate := d.gates[outcome.Report.Tier]
-	if outcome.Err = gate.enter(ctx); outcome.Err != nil {
-		return outcome
-	}
-	defer gate.leave()
-	if outcome.Result, outcome.Err = d.sandboxes[outcome.Report.Tier].Run(ctx, call); outcome.Err == nil {
-		outcome.Report.Backend = cmp.Or(outcome.Result.Sandbox.Backend, outcome.Report.Backend)
-	}
-	return outcome
-}
-
-func (d *Dispatcher) decide(ctx context.Context, call *Call) (Report, error) {
-	report := Report{Origin: call.Origin()}
+// decide asks the policy for a tier. It returns that tier's back ends that can run the job, in order.
+func (d *Dispatcher) decide(ctx context.Context, job *Job) (report Report, backends []Sandbox, _ error) {
+	call := &job.Call
+	report.Origin = call.Origin()
 	if err := call.check(); err != nil {
-		return report, err
+		return report, nil, err
 	}
 	var fixes []string
 	decision := policy.Decide(policy.Request{
-		Origin: report.Origin, Acts: call.Writes || call.Network != nil, Forms: call.forms(), Floor: call.Floor, Only: call.Tier,
+		Origin: report.Origin, Acts: call.Writes || call.Networked, Forms: call.forms(), Floor: call.Floor, Only: call.Tier,
 	}, func(tier Tier) bool {
-		err := errNoSandbox
-		if sandbox := d.sandboxes[tier]; sandbox != nil {
-			err = sandbox.Check(ctx, call)
+		var lacks []string
+		for _, sandbox := range d.options.Sandboxes {
+			if sandbox.Tier() != tier {
+				continue
+			}
+			if err := sandbox.Check(ctx, job); err != nil {
+				lacks = append(lacks, strings.TrimSuffix(err.Error(), "."))
+			} else {
+				backends = append(backends, sandbox)
+			}
 		}
-		if err != nil {
-			fixes = append(fixes, fmt.Sprintf("For %s: %s.", tier, strings.TrimSuffix(err.Error(), ".")))
+		if backends == nil {
+			fixes = append(fixes, fmt.Sprintf("For %s: %s.", tier, cmp.Or(strings.Join(lacks, "; or "), "this program was built without it")))
 		}
-		return err == nil
+		return backends != nil
 	})
 	report.Tier, report.Reason = decision.Tier, decision.Reason
-	if call.Escalation.From != 0 {
-		report.EscalatedFrom, report.Reason = call.Escalation.From, call.Escalation.Reason+"; "+decision.Reason
+	for _, before := range []string{call.WhyCode, call.Escalation.Reason} {
+		if before != "" {
+			report.Reason = before + "; " + report.Reason
+		}
 	}
-	switch {
+	switch report.EscalatedFrom = call.Escalation.From; {
 	case decision.Tier != 0:
-		report.Backend = Backend(d.sandboxes[decision.Tier])
-		return report, nil
+		report.Backend = backends[0].Backend()
+		return report, backends, nil
 	case len(decision.Missing) > 0:
-		return report, Errorf(ErrTierUnavailable, "%s cannot run: %s. %s", call.Tool, report.Reason, strings.Join(fixes, " "))
+		return report, nil, Errorf(ErrTierUnavailable, "%s cannot run: %s. %s", call.Tool, report.Reason, strings.Join(fixes, " "))
 	}
-	return report, Errorf(ErrDenied, "%s is refused: %s. Ask for a tier that is allowed, or for none.", call.Tool, report.Reason)
+	return report, nil, Errorf(ErrDenied, "%s is refused: %s. Ask for a tier that is allowed, or for none.", call.Tool, report.Reason)
 }
-
-var errNoSandbox = errors.New("this program was built without it")
-
-// PanicError logs a recovered panic with its stack, and returns the error of the one call it fails.
-func PanicError(tool string, cause any) *Error {
-	slog.Error("a call panicked", "tool", tool, "panic", cause, "stack", string(debug.Stack()))
-	return Errorf(ErrToolFailed, "%s hit a bug in Cordon: the server's log has the details", tool)
-}
-
-// Milliseconds returns a duration as [Report.DurationMS] holds it.
-func Milliseconds(d time.Duration) float64 { return float64(d.Microseconds()) / 1000 }

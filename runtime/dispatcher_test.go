@@ -1,6 +1,8 @@
 package runtime_test
 
 import (
+	"github.com/cordon/cordon/internal/cordontest"
+
 	"context"
 	"errors"
 	"io"
@@ -16,15 +18,11 @@ import (
 type faulty struct {
 	tier    runtime.Tier
 	missing error
-	run     func(context.Context, *runtime.Call) error
+	run     func(context.Context, *runtime.Job) error
 	calls   int
 }
 
-func (f *faulty) Tier() runtime.Tier                         { return f.tier }
-func (f *faulty) Check(context.Context, *runtime.Call) error { return f.missing }
-func (f *faulty) Close() error                               { return nil }
-
-func (f *faulty) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+func (f *faulty) execute(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
 	if f.run == nil {
 		f.calls++
 	} else if err := f.run(ctx, call); err != nil {
@@ -35,18 +33,20 @@ func (f *faulty) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, 
 
 func dispatcher(options runtime.Options, tiers ...*faulty) *runtime.Dispatcher {
 	for _, tier := range tiers {
-		options.Sandboxes = append(options.Sandboxes, tier)
+		options.Sandboxes = append(options.Sandboxes, &cordontest.Fake{Level: tier.tier, Missing: tier.missing, Run: tier.execute})
 	}
 	return runtime.NewDispatcher(options)
 }
 
-func moduleCall() *runtime.Call { return &runtime.Call{Tool: "tool", Module: &runtime.Module{}} }
+var module = &runtime.Module{Digest: "module"}
+
+func moduleCall() *runtime.Job { return &runtime.Job{Call: runtime.Call{Tool: "tool"}, Module: module} }
 
 func TestAFullQueueIsBusyAndOtherTiersGoOn(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		release := make(chan struct{})
-		wasm := &faulty{tier: runtime.Wasm, run: func(context.Context, *runtime.Call) error { <-release; return nil }}
-		d := dispatcher(runtime.Options{Concurrency: 2, Queue: 3}, wasm, &faulty{tier: runtime.GVisor})
+		wasm := &faulty{tier: runtime.Wasm, run: func(context.Context, *runtime.Job) error { <-release; return nil }}
+		d := dispatcher(runtime.Options{Quota: runtime.Quota{Concurrency: 2, Queue: 3}}, wasm, &faulty{tier: runtime.GVisor})
 		waiting, cancel := context.WithCancel(t.Context())
 		results := make(chan error, 6)
 		start := func(ctx context.Context) {
@@ -60,7 +60,7 @@ func TestAFullQueueIsBusyAndOtherTiersGoOn(t *testing.T) {
 		if _, err := d.Run(t.Context(), moduleCall()); !errors.Is(err, runtime.ErrBusy) || !strings.Contains(err.Error(), "server.queue") {
 			t.Errorf("the sixth call: %v", err)
 		}
-		if _, err := d.Run(t.Context(), &runtime.Call{Command: &runtime.Command{}}); err != nil {
+		if _, err := d.Run(t.Context(), &runtime.Job{Call: runtime.Call{Command: &runtime.Command{}}}); err != nil {
 			t.Errorf("another tier: %v", err)
 		}
 		cancel()
@@ -80,8 +80,8 @@ func TestAFullQueueIsBusyAndOtherTiersGoOn(t *testing.T) {
 func TestAPanicFailsOneCallAndFreesItsSlot(t *testing.T) {
 	defer slog.SetDefault(slog.Default())
 	slog.SetDefault(slog.New(slog.NewTextHandler(io.Discard, nil)))
-	wasm := &faulty{tier: runtime.Wasm, run: func(context.Context, *runtime.Call) error { panic("boom") }}
-	d := dispatcher(runtime.Options{Concurrency: 1, Queue: -1}, wasm)
+	wasm := &faulty{tier: runtime.Wasm, run: func(context.Context, *runtime.Job) error { panic("boom") }}
+	d := dispatcher(runtime.Options{Quota: runtime.Quota{Concurrency: 1, Queue: -1}}, wasm)
 	if _, err := d.Run(t.Context(), moduleCall()); !errors.Is(err, runtime.ErrToolFailed) {
 		t.Fatal(err)
 	}
@@ -92,7 +92,7 @@ func TestAPanicFailsOneCallAndFreesItsSlot(t *testing.T) {
 }
 
 func TestOnlyTwoAnswersEscalate(t *testing.T) {
-	call := &runtime.Call{}
+	call := &runtime.Job{}
 	for name, c := range map[string]struct {
 		err          error
 		optIn, moves bool
@@ -106,8 +106,8 @@ func TestOnlyTwoAnswersEscalate(t *testing.T) {
 		"unrecognized format": {runtime.Errorf(runtime.ErrUnsupported, "what").Because(runtime.ErrUnrecognized), true, false},
 	} {
 		container, gvisor := &faulty{tier: runtime.Container}, &faulty{tier: runtime.GVisor}
-		d := dispatcher(runtime.Options{}, &faulty{tier: runtime.Wasm, run: func(context.Context, *runtime.Call) error { return c.err }}, container, gvisor)
-		result, err := d.Run(t.Context(), &runtime.Call{Module: &runtime.Module{}, Command: &runtime.Command{}, EscalateOnMemory: c.optIn})
+		d := dispatcher(runtime.Options{}, &faulty{tier: runtime.Wasm, run: func(context.Context, *runtime.Job) error { return c.err }}, container, gvisor)
+		result, err := d.Run(t.Context(), &runtime.Job{Call: runtime.Call{Command: &runtime.Command{}, EscalateOnMemory: c.optIn}, Module: module})
 		if container.calls != 0 || (gvisor.calls == 1) != c.moves || (err == nil) != c.moves {
 			t.Errorf("%s: %d in container, %d in gvisor, %v", name, container.calls, gvisor.calls, err)
 		} else if c.moves && (result.Sandbox.EscalatedFrom != runtime.Wasm || !strings.HasPrefix(result.Sandbox.Reason, c.err.Error())) {
@@ -119,12 +119,12 @@ func TestOnlyTwoAnswersEscalate(t *testing.T) {
 func TestARefusalSaysHowToGetATier(t *testing.T) {
 	others := []*faulty{{tier: runtime.Wasm}, {tier: runtime.Container}, {tier: runtime.GVisor}}
 	d := dispatcher(runtime.Options{}, append(others, &faulty{tier: runtime.MicroVM, missing: errors.New("run `cordon setup`")})...)
-	for _, call := range []*runtime.Call{{RunsCode: true, Module: &runtime.Module{}}, {Command: &runtime.Command{Language: "sh"}}} {
+	for _, call := range []*runtime.Job{{Call: runtime.Call{RunsCode: true}, Module: module}, {Call: runtime.Call{Command: &runtime.Command{Language: "sh"}}}} {
 		if _, err := d.Run(t.Context(), call); !errors.Is(err, runtime.ErrTierUnavailable) || !strings.Contains(err.Error(), "cordon setup") {
 			t.Error(err)
 		}
 	}
-	if _, err := d.Run(t.Context(), &runtime.Call{Module: &runtime.Module{}, Tier: runtime.Container}); !errors.Is(err, runtime.ErrDenied) {
+	if _, err := d.Run(t.Context(), &runtime.Job{Call: runtime.Call{Tier: runtime.Container}, Module: module}); !errors.Is(err, runtime.ErrDenied) {
 		t.Error(err)
 	}
 	for _, tier := range others {
@@ -136,20 +136,23 @@ func TestARefusalSaysHowToGetATier(t *testing.T) {
 
 func TestACallTakesItsLeastTrustedOrigin(t *testing.T) {
 	internal := []runtime.File{{Origin: runtime.Internal}}
+	d := dispatcher(runtime.Options{})
 	for name, c := range map[string]struct {
-		call runtime.Call
+		job  runtime.Job
 		want runtime.Origin
 	}{
-		"internal file":  {runtime.Call{Files: internal}, runtime.Internal},
-		"no input":       {runtime.Call{}, runtime.External},
-		"mixed files":    {runtime.Call{Files: append([]runtime.File{{}}, internal...)}, runtime.External},
-		"inline content": {runtime.Call{Files: internal, Command: &runtime.Command{Stdin: strings.NewReader("")}}, runtime.External},
-		"module stdin":   {runtime.Call{Files: internal, Module: &runtime.Module{Stdin: []byte("x")}}, runtime.External},
-		"external mount": {runtime.Call{Files: internal, Command: &runtime.Command{Mounts: []runtime.Mount{{}}}}, runtime.External},
-		"code":           {runtime.Call{Files: internal, RunsCode: true}, runtime.Code},
+		"internal file":  {runtime.Job{Files: internal}, runtime.Internal},
+		"no input":       {runtime.Job{}, runtime.External},
+		"mixed files":    {runtime.Job{Files: append([]runtime.File{{}}, internal...)}, runtime.External},
+		"a stream":       {runtime.Job{Files: internal, Stream: strings.NewReader("")}, runtime.External},
+		"stdin":          {runtime.Job{Files: internal, Stdin: &runtime.File{Origin: runtime.Internal}}, runtime.External},
+		"external mount": {runtime.Job{Files: internal, Mounts: []runtime.Mount{{}}}, runtime.External},
+		"a used sandbox": {runtime.Job{Files: internal, Call: runtime.Call{Reused: true}}, runtime.External},
+		"a claim":        {runtime.Job{Files: []runtime.File{{}}, Call: runtime.Call{Inputs: []runtime.Input{{Origin: runtime.Internal}}}}, runtime.External},
+		"code":           {runtime.Job{Files: internal, Call: runtime.Call{RunsCode: true}}, runtime.Code},
 	} {
-		if got := c.call.Origin(); got != c.want {
-			t.Errorf("%s: %v", name, got)
+		if report, _ := d.Explain(t.Context(), &c.job); report.Origin != c.want {
+			t.Errorf("%s: %v", name, report.Origin)
 		}
 	}
 }
@@ -161,7 +164,7 @@ func TestOversizeInputAndBadNamesReachNoTier(t *testing.T) {
 		runtime.ErrLimitExceeded: {{Name: "a", Data: []byte("12")}, {Name: "b", Data: []byte("34")}},
 		runtime.ErrInvalidInput:  {{Name: "../a"}},
 	} {
-		if _, err := d.Run(t.Context(), &runtime.Call{Module: &runtime.Module{}, Files: files}); !errors.Is(err, want) || wasm.calls > 0 {
+		if _, err := d.Run(t.Context(), &runtime.Job{Module: module, Files: files}); !errors.Is(err, want) || wasm.calls > 0 {
 			t.Errorf("want %s: %v", want, err)
 		}
 	}
@@ -172,8 +175,8 @@ type observer struct {
 	seen   []runtime.Outcome
 }
 
-func (o *observer) Begin(ctx context.Context, _ *runtime.Call) (context.Context, func(runtime.Outcome), error) {
-	return ctx, func(outcome runtime.Outcome) { o.seen = append(o.seen, outcome) }, o.refuse
+func (o *observer) Begin(ctx context.Context, _ *runtime.Call) (context.Context, func(*runtime.Job) error, func(runtime.Outcome)) {
+	return ctx, func(*runtime.Job) error { return o.refuse }, func(outcome runtime.Outcome) { o.seen = append(o.seen, outcome) }
 }
 
 func TestAnObserverCanRefuseAndTheOthersSeeIt(t *testing.T) {

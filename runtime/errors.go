@@ -31,6 +31,10 @@ var (
 	ErrNeedsNative = errors.New("needs a native form")
 	// ErrUnrecognized means that a parser does not read this kind of file, and another might.
 	ErrUnrecognized = errors.New("unrecognized format")
+	// ErrCrashed means that a Module trapped.
+	ErrCrashed = errors.New("crashed")
+	// ErrLeaseEnded means that a lease's sandbox is gone.
+	ErrLeaseEnded = errors.New("the sandbox has been destroyed")
 )
 
 // Error is a failed call. Its message names the cause and the next step, and for a limit its value

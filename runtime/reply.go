@@ -9,41 +9,54 @@ import (
 // The functions in this file are for tiers. They make a Module's reply, and its failures, come out
 // the same wherever it ran.
 
-// NewDecoder returns the decoder for the call's reply.
-func NewDecoder(call *Call) *wire.Decoder {
-	return &wire.Decoder{MaxBytes: int64(call.Limits.Output), MaxFiles: call.Limits.Files, OnProgress: call.Progress}
+// NewDecoder returns the decoder for the job's reply.
+func NewDecoder(job *Job) *wire.Decoder {
+	return &wire.Decoder{MaxBytes: int64(job.Limits.Output), MaxFiles: job.Limits.Files, OnProgress: job.Progress}
 }
 
-// DecodeError explains an error of the call's decoder.
-func DecodeError(call *Call, err error) error {
+// DecodeError explains an error of the job's decoder.
+func DecodeError(job *Job, err error) error {
 	switch {
 	case errors.Is(err, wire.ErrTooLarge):
-		return Errorf(ErrLimitExceeded, "%s produced more than %s: ask for less, or raise limits.output", call.Tool, call.Limits.Output)
+		return Errorf(ErrLimitExceeded, "%s produced more than %s: ask for less, or raise limits.output", job.Tool, job.Limits.Output)
 	case errors.Is(err, wire.ErrTooManyFiles):
-		return Errorf(ErrLimitExceeded, "%s wrote more than %d files: write fewer, or raise limits.files", call.Tool, call.Limits.Files)
+		return Errorf(ErrLimitExceeded, "%s wrote more than %d files: write fewer, or raise limits.files", job.Tool, job.Limits.Files)
 	case errors.Is(err, wire.ErrTooManyParts):
 		return Errorf(ErrLimitExceeded, "the document holds more than %d attachments or scans: split it", wire.MaxParts)
 	}
-	return Errorf(ErrToolFailed, "%s sent a reply that breaks the tool ABI: %w", call.Tool, err)
+	return Errorf(ErrToolFailed, "%s sent a reply that breaks the tool ABI: %w", job.Tool, err)
 }
 
 // TimeoutError reports a call that outlasted [Limits.Timeout].
-func TimeoutError(call *Call) error {
-	return Errorf(ErrTimeout, "%s ran for more than %s: give it less to do, or raise limits.timeout", call.Tool, call.Limits.Timeout)
+func TimeoutError(job *Job) error {
+	return Errorf(ErrTimeout, "%s ran for more than %s: give it less to do, or raise limits.timeout", job.Tool, job.Limits.Timeout)
 }
 
 // MemoryError reports a call that reached [Limits.Memory].
-func MemoryError(call *Call) error {
+func MemoryError(job *Job) error {
 	return Errorf(ErrLimitExceeded, "%s needed more than %s of memory: give it less to do, or raise limits.memory",
-		call.Tool, call.Limits.Memory).Because(ErrOutOfMemory)
+		job.Tool, job.Limits.Memory).Because(ErrOutOfMemory)
 }
 
 // KillError reports the limit that ended a Command.
-func KillError(call *Call, kill Kill) error {
+func KillError(job *Job, kill Kill) error {
 	if kill == KilledMemory {
-		return MemoryError(call)
+		return MemoryError(job)
 	}
-	return TimeoutError(call)
+	return TimeoutError(job)
+}
+
+// Shortfall returns the limit at which the job's Command was killed or lost output, if there is one.
+func (r *Result) Shortfall(job *Job) error {
+	switch {
+	case r.Killed != "":
+		return KillError(job, r.Killed)
+	case r.Lost != "":
+		return Errorf(ErrLimitExceeded, "%s", r.Lost)
+	case r.Truncated:
+		return DecodeError(job, wire.ErrTooLarge)
+	}
+	return nil
 }
 
 // ReplyResult turns a Module's whole reply into its Result, or into the error that it reports.

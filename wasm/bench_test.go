@@ -14,7 +14,7 @@ import (
 	"github.com/cordon/cordon/tools"
 )
 
-func parseCall(module *runtime.Module, name string, data []byte) *runtime.Call {
+func parseCall(module *runtime.Module, name string, data []byte) *runtime.Job {
 	call := withDocument(newCall(module, "document", "document"), name, data)
 	call.Limits.Memory = runtime.DefaultLimits().Memory
 	return call
@@ -29,7 +29,7 @@ func BenchmarkInterruptChecks(b *testing.B) {
 	page := "<html>" + strings.Repeat("<h2>Tides</h2><p>High <b>water</b> &amp; <a href='/low'>low</a> water at the north pier.</p><ul><li>one<li>two</ul>", 8000)
 	for _, job := range []struct {
 		name string
-		call *runtime.Call
+		call *runtime.Job
 	}{
 		{"csv", parseCall(tools.Text(), "a.csv", table(1<<20))},
 		{"html", parseCall(tools.Text(), "a.html", []byte(page))},
@@ -37,7 +37,7 @@ func BenchmarkInterruptChecks(b *testing.B) {
 		{"pdf", parseCall(tools.PDF(), "a.pdf", must(os.ReadFile("../examples/report.pdf")))},
 	} {
 		b.Run(job.name, func(b *testing.B) {
-			run := func(s *Sandbox) time.Duration { return must(s.Run(context.Background(), job.call)).Usage.Run }
+			run := func(s *Sandbox) time.Duration { return must(runtime.Once(context.Background(), s, job.call)).Usage.Run }
 			with, without := []time.Duration{run(checked)}, []time.Duration{run(unchecked)}
 			for b.Loop() {
 				with, without = append(with, run(checked)), append(without, run(unchecked))
@@ -84,7 +84,7 @@ func BenchmarkSmallCall(b *testing.B) {
 	b.ResetTimer()
 	b.RunParallel(func(turns *testing.PB) {
 		for turns.Next() {
-			must(Shared().Run(context.Background(), call))
+			must(runtime.Once(context.Background(), Shared(), call))
 		}
 	})
 }

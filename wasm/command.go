@@ -19,7 +19,10 @@ func (e *execution) serveCommand() (*runtime.Result, error) {
 		return nil, err
 	}
 	system.Mount(tree)
-	system.Args, system.Env, system.Stdin = append([]string{call.Module.Name}, call.Module.Argv...), call.Module.Env, call.Module.Stdin
+	system.Args, system.Env = append([]string{call.Module.Name}, call.WASI.Argv...), call.WASI.Env
+	if call.Stdin != nil {
+		system.Stdin = call.Stdin.Data
+	}
 	system.Stdout.Limit, system.Stderr.Limit = int64(call.Limits.Output), int64(call.Limits.Output)
 
 	if err = e.initialise(); err == nil {
@@ -59,7 +62,7 @@ func (e *execution) serveCommand() (*runtime.Result, error) {
 	return result, nil
 }
 
-func newTree(call *runtime.Call) (*wasi.Tree, error) {
+func newTree(call *runtime.Job) (*wasi.Tree, error) {
 	tree, inputs := wasi.NewTree(int64(call.Limits.Disk)), path.Base(runtime.InputDir)
 	tree.AddFolder(inputs, false)
 	for _, folder := range []string{runtime.OutputDir, runtime.WorkDir, "/tmp"} {

@@ -34,7 +34,7 @@ func (noRandom) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
 type execution struct {
 	// ctx leads host functions back to the execution.
 	ctx      context.Context
-	call     *runtime.Call
+	call     *runtime.Job
 	program  *program
 	deadline time.Time
 
@@ -54,7 +54,7 @@ type executionKey struct{}
 
 func executionOf(ctx context.Context) *execution { return ctx.Value(executionKey{}).(*execution) }
 
-func newExecution(ctx context.Context, call *runtime.Call, p *program) *execution {
+func newExecution(ctx context.Context, call *runtime.Job, p *program) *execution {
 	e := &execution{call: call, program: p, budget: memory.Budget{Limit: int64(call.Limits.Memory)}, inputs: inputs{call: call}}
 	e.ctx = context.WithValue(ctx, executionKey{}, e)
 	e.system = wasi.System{Caller: e, Args: []string{"tool"}, Stdout: wasi.Stream{Limit: maxLog}, Stderr: wasi.Stream{Limit: maxLog}}
@@ -138,7 +138,7 @@ func (e *execution) serve(start *startingPoint, ready time.Time) (*runtime.Resul
 	if e.program.kind == Command {
 		return e.serveCommand()
 	}
-	if len(e.call.Module.Env) > 0 {
+	if len(e.call.WASI.Env) > 0 {
 		return nil, runtime.Errorf(runtime.ErrUnsupported, "%s is not a WASI command, and so gets no variables: take env out of its manifest", e.call.Tool)
 	}
 	if !start.initialised {
@@ -186,7 +186,7 @@ func (e *execution) Sleep(duration time.Duration) {
 // halt is the panic with which the host ends a call. It holds the call's error.
 type halt struct{ error }
 
-func stopped(ctx context.Context, call *runtime.Call) error {
+func stopped(ctx context.Context, call *runtime.Job) error {
 	return runtime.AsError(fmt.Errorf("%s was stopped: %w", call.Tool, ctx.Err()))
 }
 

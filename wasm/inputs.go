@@ -22,7 +22,7 @@ const maxHead = 64 * runtime.KiB
 
 // inputs are the named byte strings that a tool can read.
 type inputs struct {
-	call *runtime.Call
+	call *runtime.Job
 	// args holds the top-level arguments, once one has been asked for.
 	args map[string][]byte
 	// answer holds the outcome of the latest fetch.
@@ -83,7 +83,7 @@ func (in *inputs) fetch(ctx context.Context, head, body []byte) {
 }
 
 // roundTrip makes one request through the broker, which decides whether it may. It follows no redirect.
-func roundTrip(ctx context.Context, call *runtime.Call, head, body []byte) (map[string][]byte, error) {
+func roundTrip(ctx context.Context, call *runtime.Job, head, body []byte) (map[string][]byte, error) {
 	switch {
 	case call.Network == nil:
 		return nil, errors.New("this call has no network grant")

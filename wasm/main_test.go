@@ -71,23 +71,23 @@ func must[T any](value T, err error) T {
 }
 
 // newCall takes arguments as names and values in turn.
-func newCall(module *runtime.Module, args ...string) *runtime.Call {
+func newCall(module *runtime.Module, args ...string) *runtime.Job {
 	object := map[string]string{}
 	for i := 0; i < len(args); i += 2 {
 		object[args[i]] = args[i+1]
 	}
 	limits := runtime.Limits{Timeout: time.Minute, Memory: 256 * runtime.MiB}
-	return &runtime.Call{Tool: module.Name, Module: module, Args: must(json.Marshal(object)), Limits: limits.Or(runtime.DefaultLimits())}
+	return &runtime.Job{Call: runtime.Call{Tool: module.Name, Args: must(json.Marshal(object)), Limits: limits.Or(runtime.DefaultLimits())}, Module: module}
 }
 
-func withDocument(call *runtime.Call, name string, data []byte) *runtime.Call {
+func withDocument(call *runtime.Job, name string, data []byte) *runtime.Job {
 	call.Files = []runtime.File{{Key: "document", Name: name, Data: data}}
 	return call
 }
 
-func text(t testing.TB, s *Sandbox, call *runtime.Call) string {
+func text(t testing.TB, s *Sandbox, call *runtime.Job) string {
 	t.Helper()
-	result, err := s.Run(t.Context(), call)
+	result, err := runtime.Once(t.Context(), s, call)
 	if err != nil {
 		t.Fatal(err)
 	}

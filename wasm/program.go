@@ -147,7 +147,7 @@ func (p *program) obtain(source *runtime.Module, cache *codecache.Cache, recompi
 
 // probe checks that the units link, and that each has its real code. It runs none of their own.
 func (p *program) probe() error {
-	call := &runtime.Call{Module: &runtime.Module{}, Limits: runtime.Limits{Memory: 1 << 50}}
+	call := &runtime.Job{Call: runtime.Call{Limits: runtime.Limits{Memory: 1 << 50}}, Module: &runtime.Module{}}
 	e := newExecution(context.Background(), call, p)
 	defer e.close()
 	if err := e.instantiate(p.blank()); err != nil {

@@ -63,19 +63,21 @@ func (*Sandbox) Tier() runtime.Tier { return runtime.Wasm }
 func (*Sandbox) Backend() string { return backend }
 
 // Check accepts every call but one that has only a native form.
-func (*Sandbox) Check(_ context.Context, call *runtime.Call) error {
+func (*Sandbox) Check(_ context.Context, call *runtime.Job) error {
 	if call.Module == nil && call.Command != nil {
 		return runtime.Errorf(runtime.ErrTierUnavailable, "%s has no Wasm form: it needs a higher tier", call.Tool)
 	}
 	return nil
 }
 
-// Run executes the call's module in a fresh instance.
-func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
-	return s.run(ctx, call, nil)
+// Acquire implements [runtime.Sandbox]. Each execution of the lease gets a fresh instance.
+func (s *Sandbox) Acquire(context.Context, *runtime.Job) (runtime.Lease, error) {
+	l := &lease{sandbox: s}
+	l.closed, l.close = context.WithCancel(context.Background())
+	return l, nil
 }
 
-func (s *Sandbox) run(ctx context.Context, call *runtime.Call, profile *profiler) (*runtime.Result, error) {
+func (s *Sandbox) run(ctx context.Context, call *runtime.Job, profile *profiler) (*runtime.Result, error) {
 	began := time.Now()
 	p, err := s.acquire(ctx, call, profile != nil)
 	if err != nil {
@@ -106,7 +108,7 @@ func (s *Sandbox) run(ctx context.Context, call *runtime.Call, profile *profiler
 
 // Compile compiles a module, or loads it from the cache, and runs none of it.
 func (s *Sandbox) Compile(ctx context.Context, module *runtime.Module) error {
-	p, err := s.acquire(ctx, &runtime.Call{Tool: module.Name, Module: module}, false)
+	p, err := s.acquire(ctx, &runtime.Job{Call: runtime.Call{Tool: module.Name}, Module: module}, false)
 	if err == nil {
 		s.release(p)
 	}
@@ -115,7 +117,7 @@ func (s *Sandbox) Compile(ctx context.Context, module *runtime.Module) error {
 
 // Prepare compiles and initialises a module under the default limits, so that its first call does not have to.
 func (s *Sandbox) Prepare(ctx context.Context, module *runtime.Module) error {
-	call := &runtime.Call{Tool: module.Name, Module: module, Limits: runtime.DefaultLimits()}
+	call := &runtime.Job{Call: runtime.Call{Tool: module.Name, Limits: runtime.DefaultLimits()}, Module: module}
 	p, err := s.acquire(ctx, call, false)
 	if err != nil {
 		return err
@@ -126,7 +128,7 @@ func (s *Sandbox) Prepare(ctx context.Context, module *runtime.Module) error {
 }
 
 // acquire returns the call's compiled program, which stays open until it is released.
-func (s *Sandbox) acquire(ctx context.Context, call *runtime.Call, profiled bool) (*program, error) {
+func (s *Sandbox) acquire(ctx context.Context, call *runtime.Job, profiled bool) (*program, error) {
 	if call.Module == nil {
 		return nil, runtime.Errorf(runtime.ErrUnsupported, "%s has no Wasm form: it needs a higher tier", call.Tool)
 	}

@@ -50,7 +50,7 @@ func TestAnEarlierCallsBytesAreGone(t *testing.T) {
 		secret := []byte("the harbour master's code")
 		reversed := slices.Clone(secret)
 		slices.Reverse(reversed)
-		search := func() *runtime.Call { return newCall(probe(), "do", "search", "reversed", string(reversed)) }
+		search := func() *runtime.Job { return newCall(probe(), "do", "search", "reversed", string(reversed)) }
 		if found := text(t, s, withDocument(search(), "a", secret)); found == "0" {
 			t.Fatal("the search misses even its own call's input")
 		}
@@ -72,10 +72,10 @@ func TestAGoModulesFailures(t *testing.T) {
 		for _, size := range []string{"4000", "100000000"} {
 			call := newCall(probe(), "do", "allocate", "size", size)
 			call.Limits.Memory = 32 * runtime.MiB
-			_, err := s.Run(t.Context(), call)
+			_, err := runtime.Once(t.Context(), s, call)
 			wantError(t, err, runtime.ErrOutOfMemory, "32 MiB", "limits.memory")
 		}
-		_, err := s.Run(t.Context(), newCall(probe(), "do", "panic"))
+		_, err := runtime.Once(t.Context(), s, newCall(probe(), "do", "panic"))
 		wantError(t, err, runtime.ErrToolFailed, "index out of range", "main.outOfRange")
 	})
 }
@@ -92,7 +92,7 @@ func TestASpinningModuleStallsNobody(t *testing.T) {
 		call, running, ended := newCall(NewModule("spin", testenv.Assemble(t, emit+spin))), make(chan struct{}), make(chan error)
 		call.Progress = func(int64, int64, string) { close(running) }
 		go func() {
-			_, err := Shared().Run(ctx, call)
+			_, err := runtime.Once(ctx, Shared(), call)
 			ended <- err
 		}()
 		<-running
@@ -106,7 +106,7 @@ func TestASpinningModuleStallsNobody(t *testing.T) {
 }
 
 func TestTablesStopGrowing(t *testing.T) {
-	_, err := Shared().Run(t.Context(), newCall(NewModule("tables", testenv.Assemble(t, `(table 1 funcref) (func (export "cordon_call_v1")
+	_, err := runtime.Once(t.Context(), Shared(), newCall(NewModule("tables", testenv.Assemble(t, `(table 1 funcref) (func (export "cordon_call_v1")
 		(if (i32.lt_s (table.grow 0 (ref.null func) (i32.const 1000)) (i32.const 0)) (then unreachable))
 		(if (i32.ge_s (table.grow 0 (ref.null func) (i32.const 2000000)) (i32.const 0)) (then unreachable)))`))))
 	if err != nil {
@@ -120,7 +120,7 @@ func TestHostFunctionsCheckTheirAddresses(t *testing.T) {
 		`(call $emit (i32.const 84) (i32.const -1) (i32.const 2))`,
 		`(drop (call $read (i32.const 0) (i32.const 4) (i64.const 0) (i32.const 65536) (i32.const -1)))`,
 	} {
-		_, err := Shared().Run(t.Context(), newCall(NewModule("stray", testenv.Assemble(t, `
+		_, err := runtime.Once(t.Context(), Shared(), newCall(NewModule("stray", testenv.Assemble(t, `
 			(import "cordon_v1" "emit" (func $emit (param i32 i32 i32)))
 			(import "cordon_v1" "read" (func $read (param i32 i32 i64 i32 i32) (result i32)))
 			(memory 1) (func (export "cordon_call_v1") `+call+`)`))))

@@ -37,7 +37,7 @@ func (p *program) blank() *startingPoint {
 
 // startingPoint returns the program's snapshots. The first call to need them takes them, within its
 // own limits; if it fails or is cancelled, the next one tries.
-func (p *program) startingPoint(ctx context.Context, call *runtime.Call) (*startingPoint, error) {
+func (p *program) startingPoint(ctx context.Context, call *runtime.Job) (*startingPoint, error) {
 	if start := p.start.Load(); start != nil {
 		return start, nil
 	}
@@ -54,7 +54,7 @@ func (p *program) startingPoint(ctx context.Context, call *runtime.Call) (*start
 		return start, nil
 	}
 	// The instance that is copied gets the call's limits, and none of its inputs or grants.
-	bare := &runtime.Call{Tool: call.Tool, Module: &runtime.Module{}, Limits: call.Limits}
+	bare := &runtime.Job{Call: runtime.Call{Tool: call.Tool, Limits: call.Limits}, Module: &runtime.Module{}}
 	initialise := p.kind == Tool && !slices.ContainsFunc(p.units, func(u *unit) bool { return u.HiddenState })
 	start, err := p.takeSnapshots(ctx, bare, deadline, initialise)
 	if err == nil {
@@ -63,7 +63,7 @@ func (p *program) startingPoint(ctx context.Context, call *runtime.Call) (*start
 	return start, err
 }
 
-func (p *program) takeSnapshots(ctx context.Context, call *runtime.Call, deadline time.Time, initialise bool) (*startingPoint, error) {
+func (p *program) takeSnapshots(ctx context.Context, call *runtime.Job, deadline time.Time, initialise bool) (*startingPoint, error) {
 	e := newExecution(ctx, call, p)
 	defer e.close()
 	if err := e.instantiate(p.blank()); err != nil {

@@ -28,6 +28,9 @@ func (t *Trap) Error() string {
 	return t.Reason + ", in " + strings.Join(t.Stack[:min(len(t.Stack), frames)], " < ")
 }
 
+// Unwrap gives the cause that still shows when the module ran on a higher tier.
+func (*Trap) Unwrap() error { return runtime.ErrCrashed }
+
 // explain turns wazero's error into the call's.
 func (e *execution) explain(err error) error {
 	if halted, ok := errors.AsType[halt](err); ok {
@@ -40,18 +43,9 @@ func (e *execution) explain(err error) error {
 	trap := newTrap(err, strings.ToValidUTF8(string(stderr[:min(len(stderr), maxLog)]), "\uFFFD"))
 	if trap.Reason == "stack overflow" || trap.Reason == "fatal error: stack overflow" {
 		return runtime.Errorf(runtime.ErrLimitExceeded,
-			"%s (the limit is fixed, at about 80 MiB): the input is nested too deeply, or the tool recurses without end", e.call.Tool+outOfStack).Because(trap)
+			"%s ran out of stack (the limit is fixed, at about 80 MiB): the input is nested too deeply, or the tool recurses without end", e.call.Tool).Because(trap)
 	}
-	return runtime.Errorf(runtime.ErrToolFailed, "%s%w", e.call.Tool+crashed, trap)
-}
-
-// These follow the tool's name in the message of a [Trap].
-const crashed, outOfStack = " crashed: ", " ran out of stack"
-
-// Crashed reports whether a tool's error tells of a [Trap]. It goes by the message, which is all that
-// comes back from a higher tier.
-func Crashed(tool string, err error) bool {
-	return err != nil && (strings.Contains(err.Error(), tool+crashed) || strings.Contains(err.Error(), tool+outOfStack))
+	return runtime.Errorf(runtime.ErrToolFailed, "%s crashed: %w", e.call.Tool, trap)
 }
 
 // newTrap reads wazero's message, which is the only form in which it gives the stack.

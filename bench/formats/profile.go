@@ -23,9 +23,9 @@ func profile(name, path string) error {
 	}
 	sandbox := wasm.New(wasm.Options{})
 	defer sandbox.Close()
-	_, err = sandbox.Profile(context.Background(), &runtime.Call{
-		Module: module, Limits: runtime.DefaultLimits(), Args: []byte(`{"document": "document"}`),
-		Files: []runtime.File{{Key: "document", Name: filepath.Base(path), Data: data}},
+	_, err = sandbox.Profile(context.Background(), &runtime.Job{
+		Call:   runtime.Call{Limits: runtime.DefaultLimits(), Args: []byte(`{"document": "document"}`)},
+		Module: module, Files: []runtime.File{{Key: "document", Name: filepath.Base(path), Data: data}},
 	}, os.Stdout)
 	return err
 }

@@ -33,9 +33,9 @@ func compareInstances(scratch string) {
 	table, binary := bench.Table(1000), must(tools.Text().Load())
 	tiers := openTiers()
 	defer tiers.Close()
-	parse := &runtime.Call{
-		Tool: "parse", Module: tools.Text(), Args: []byte(`{"document": "document"}`),
-		Files: []runtime.File{{Key: "document", Name: exchange.Name, Data: table}},
+	parse := &runtime.Job{
+		Call:   runtime.Call{Tool: "parse", Args: []byte(`{"document": "document"}`)},
+		Module: tools.Text(), Files: []runtime.File{{Key: "document", Name: exchange.Name, Data: table}},
 	}
 	cordon := func() []byte { return must(tiers.Run(ctx, parse)).Reply.Text }
 	container, want := tiers.native("a cold container that only runs `true`", runtime.Container, false), cordon()

@@ -38,8 +38,8 @@ func (t tiers) settle() {
 
 // native runs `true` on a tier. A tier stays pooled from its first pooled call on.
 func (t tiers) native(name string, tier runtime.Tier, pooled bool) contender {
-	call := &runtime.Call{
-		Tool: "true", Tier: tier, Command: &runtime.Command{Image: image.Tools, Argv: []string{"true"}},
+	call := &runtime.Job{
+		Call:  runtime.Call{Tool: "true", Tier: tier, Command: &runtime.Command{Image: image.Tools, Argv: []string{"true"}}},
 		Files: []runtime.File{{Name: "empty", Origin: runtime.Internal}},
 	}
 	if _, err := t.Explain(ctx, call); err != nil {

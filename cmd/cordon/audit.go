@@ -61,9 +61,11 @@ func auditCommand() *cli.Command {
 		Flags: []cli.Flag{
 			text("type", "only lines of this `TYPE`: call, request, start or gap"),
 			text("tool", "only this `TOOL`"),
+			text("principal", "only what the principal with this `NAME` did"),
+			text("conversation", "only the conversation whose id starts with `ID`"),
 			text("tier", "only calls on this `TIER`"),
 			text("origin", "only this `ORIGIN`: internal, external or code"),
-			text("outcome", "only this `OUTCOME`: ok or an error code; for requests allowed, refused or failed"),
+			text("outcome", "only this `OUTCOME`: ok, cancelled, passed_on or an error code; for requests allowed, refused or failed"),
 			text("call", "only the call whose id starts with `ID`, and its requests"),
 			text("digest", "only calls with an input whose SHA-256 starts with `HEX`"),
 			text("host", "only requests to a host that contains `TEXT`"),
@@ -129,6 +131,7 @@ func printLog(c *cli.Context, dir string) (err error) {
 	filter := audit.Filter{
 		Type: c.String("type"), Tool: c.String("tool"), Tier: c.String("tier"), Origin: c.String("origin"), Outcome: c.String("outcome"),
 		Call: c.String("call"), Digest: c.String("digest"), Host: c.String("host"), Grant: c.String("grant"),
+		Principal: c.String("principal"), Conversation: c.String("conversation"),
 	}
 	for flag, moment := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
 		if *moment, err = parseMoment(c.String(flag)); err != nil {
@@ -195,6 +198,9 @@ func parseMoment(text string) (time.Time, error) {
 
 func describeRecord(r audit.Record) string {
 	text := fmt.Sprintf("%s  %-8.8s  %-7s  ", r.Time.Local().Format(time.DateTime), r.Call, r.Type)
+	if r.Principal != "" {
+		text += fmt.Sprintf("%s  %-8.8s  ", r.Principal, r.Conversation)
+	}
 	switch r.Type {
 	case audit.TypeGap:
 		return text + fmt.Sprintf("%d lost: %s", r.Lost, r.Reason)

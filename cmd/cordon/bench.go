@@ -119,7 +119,7 @@ func (h *host) benchWork(c *cli.Context) ([]bench.Work, error) {
 			return box.Parse(ctx, file, request)
 		})}, err
 	}
-	tool, err := h.toolbox.Find(name)
+	tool, err := h.toolbox.Find(runtime.Local, name)
 	if err != nil {
 		return nil, err
 	}

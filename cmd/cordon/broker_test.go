@@ -83,16 +83,17 @@ func probeBelowThePolicy(t *testing.T, u *cordontest.User, api *loopback) string
 		t.Fatal(err)
 	}
 	defer h.close()
-	call := &runtime.Call{ID: runtime.NewID(), Tool: "probe", Limits: runtime.DefaultLimits(),
-		Command: &runtime.Command{Image: "default", Argv: []string{"sh", "-c", fixture(t, "probe/probe.sh")}, Env: []string{"API=" + api.URL}}}
-	session, err := h.tools.Broker.Open(call, h.config.Tools["probe"].Grants)
+	call := &runtime.Job{
+		Call: runtime.Call{ID: runtime.NewID(), Tool: "probe", Limits: runtime.DefaultLimits(), Command: &runtime.Command{Image: "default", Argv: []string{"sh", "-c", fixture(t, "probe/probe.sh")}, Env: []string{"API=" + api.URL}}},
+	}
+	session, err := h.tools.Broker.Open(&call.Call, h.config.Tools["probe"].Grants)
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer session.Close()
 	call.Network = session
 	at := slices.IndexFunc(h.dispatch.Sandboxes, func(s runtime.Sandbox) bool { return s.Tier() == runtime.Container })
-	result, err := h.dispatch.Sandboxes[at].Run(t.Context(), call)
+	result, err := runtime.Once(t.Context(), h.dispatch.Sandboxes[at], call)
 	if err != nil {
 		t.Fatal(err)
 	}

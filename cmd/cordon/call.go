@@ -5,7 +5,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"github.com/cordon/cordon/runtime/server"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
 
@@ -24,8 +23,13 @@ func callCommand() *cli.Command {
 			if err != nil {
 				return err
 			}
+			if name, wrapped := h.serverBehind(request.Tool); wrapped {
+				if err := h.mount(nil, name); err != nil {
+					return h.toolbox.Refuse(c.Context, request, err)
+				}
+			}
 			request.Whole = !c.Bool("json")
-			reply, err := deliver(c, request, func(request toolbox.Request) (*toolbox.Reply, error) { return h.toolbox.Call(c.Context, request) })
+			reply, err := h.deliver(c, request)
 			switch {
 			case err != nil:
 				return err
@@ -46,7 +50,7 @@ func (h *host) request(c *cli.Context) (toolbox.Request, error) {
 		return toolbox.Request{}, usageError(c, "name one tool")
 	}
 	tier, err := chosenTier(c)
-	request := toolbox.Request{Tool: c.Args().First(), Client: server.LocalClient, Tier: tier}
+	request := toolbox.Request{Tool: c.Args().First(), Tier: tier}
 	if err == nil {
 		request.Args, err = h.arguments(c)
 	}
@@ -64,14 +68,14 @@ func (h *host) arguments(c *cli.Context) ([]byte, error) {
 
 // deliver makes a call, saves its files and prints its reply. A file that cannot be saved is the
 // reply's Error, and costs neither the other files nor the output.
-func deliver(c *cli.Context, request toolbox.Request, call func(toolbox.Request) (*toolbox.Reply, error)) (*toolbox.Reply, error) {
+func (h *host) deliver(c *cli.Context, request toolbox.Request) (*toolbox.Reply, error) {
 	dir, err := openOutDir(c)
 	if err != nil {
 		return nil, err
 	}
 	defer dir.close()
 	request.TakesBytes, request.TakesFiles = !c.Bool("json"), dir != nil
-	reply, err := call(request)
+	reply, err := h.toolbox.Call(c.Context, request)
 	if err != nil {
 		return nil, err
 	}

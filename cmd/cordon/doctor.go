@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -85,7 +84,7 @@ func (t *tierHealth) add(findings []runtime.Finding) {
 
 // tierHealth asks a tier about the call that the built-in tools would give it.
 func (h *host) tierHealth(ctx context.Context, sandbox runtime.Sandbox) tierHealth {
-	call := &runtime.Call{Tool: "doctor", Limits: h.dispatcher.Limits()}
+	call := &runtime.Job{Call: runtime.Call{Tool: "doctor", Limits: h.dispatcher.Limits()}}
 	switch sandbox.Tier() {
 	case runtime.Wasm:
 		call.Module = h.tools.Parsers.Text
@@ -99,7 +98,7 @@ func (h *host) tierHealth(ctx context.Context, sandbox runtime.Sandbox) tierHeal
 		health.Reason = err.Error()
 		return health
 	}
-	health.Available, health.Backend = true, runtime.Backend(sandbox)
+	health.Available, health.Backend = true, sandbox.Backend()
 	return health
 }
 
@@ -111,15 +110,10 @@ func (h *host) configurationFindings() []runtime.Finding {
 	for _, problem := range h.toolbox.Problems() {
 		findings = append(findings, runtime.Finding{Name: "manifest", Status: runtime.StatusMissing, Detail: problem.Error(), Fix: "correct or remove the file"})
 	}
-	for _, name := range h.idleSettings() {
+	for _, name := range h.toolbox.IdleSettings() {
 		findings = append(findings, runtime.Finding{Name: "tools." + name, Status: runtime.StatusWarning, Detail: "no tool has this name", Fix: "check its spelling"})
 	}
 	return findings
-}
-
-// idleSettings returns the names under [tools] that no tool has.
-func (h *host) idleSettings() []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(h.config.Tools)), func(name string) bool { return h.toolbox.Owner(name) != nil })
 }
 
 func (d diagnosis) String() string {

@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"encoding/json"
 	"errors"
 	"os"
 	"path/filepath"
@@ -11,7 +12,6 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/runtime/server"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
 
@@ -44,26 +44,11 @@ func execute(c *cli.Context, h *host) error {
 	if c.IsSet("timeout") && c.Duration("timeout") < time.Millisecond {
 		return usageError(c, "--timeout is at least 1ms")
 	}
-	path, limit := c.Args().First(), h.dispatcher.Limits().Input
-	source, err := h.readOperand(c.Context, path, limit)
+	request, err := h.codeRequest(c)
 	if err != nil {
-		return err
+		return h.toolbox.Refuse(c.Context, request, err)
 	}
-	program := toolbox.Program{Source: strings.TrimPrefix(string(source.Data), "\uFEFF"), Image: c.String("image"), Timeout: c.Duration("timeout")}
-	program.Language = cmp.Or(c.String("lang"), guessLanguage(path, program.Source))
-	if path != "-" && !isTerminal(os.Stdin) {
-		program.Stdin = os.Stdin
-	}
-	for _, name := range c.StringSlice("file") {
-		file, err := h.readOperand(c.Context, name, limit)
-		if err != nil {
-			return err
-		}
-		program.Files = append(program.Files, file)
-	}
-	reply, err := deliver(c, toolbox.Request{Client: server.LocalClient, Whole: true}, func(request toolbox.Request) (*toolbox.Reply, error) {
-		return h.toolbox.Execute(c.Context, program, request)
-	})
+	reply, err := h.deliver(c, request)
 	switch {
 	case err != nil:
 		return err
@@ -73,6 +58,29 @@ func execute(c *cli.Context, h *host) error {
 		return &exitError{status: exitFailed}
 	}
 	return &exitError{status: reply.ExitCode}
+}
+
+// codeRequest reads the program and its files.
+func (h *host) codeRequest(c *cli.Context) (toolbox.Request, error) {
+	request := toolbox.Request{Tool: "run_code", Whole: true}
+	path, limit := c.Args().First(), h.dispatcher.Limits().Input
+	source, err := h.readOperand(c.Context, path, limit)
+	if err != nil {
+		return request, err
+	}
+	request.Program = toolbox.Program{Source: strings.TrimPrefix(string(source.Data), "\uFEFF"), Image: c.String("image"), Timeout: c.Duration("timeout")}
+	if path != "-" && !isTerminal(os.Stdin) {
+		request.Program.Stdin = os.Stdin
+	}
+	for _, name := range c.StringSlice("file") {
+		file, err := h.readOperand(c.Context, name, limit)
+		if err != nil {
+			return request, err
+		}
+		request.Files = append(request.Files, file)
+	}
+	request.Args, err = json.Marshal(map[string]string{"language": cmp.Or(c.String("lang"), guessLanguage(path, request.Program.Source)), "code": ""})
+	return request, err
 }
 
 func guessLanguage(path, source string) string {

@@ -61,9 +61,6 @@ func (h *host) explain(ctx context.Context, request toolbox.Request) (*explanati
 		if tool == nil {
 			return nil, err
 		}
-		if found, unknown := h.toolbox.Find(request.Tool); unknown == nil {
-			tool.Sandbox.Reason, err = found.Reason(tool.Sandbox.Reason), found.Refusal(err)
-		}
 		return &explanation{Explanation: *tool}, err
 	}
 	e := &explanation{toolbox.Explanation{Grants: lock.EnabledGrants()}, lock.Allow.Names()}

@@ -6,19 +6,15 @@ import (
 	"io"
 	"log/slog"
 	"net/http"
-	"os"
 	"path/filepath"
 	"slices"
 
 	"github.com/urfave/cli/v2"
 
 	"github.com/cordon/cordon/escalate/image"
-	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/config"
-	"github.com/cordon/cordon/runtime/outputs"
-	"github.com/cordon/cordon/runtime/roots"
 	"github.com/cordon/cordon/runtime/toolbox"
 	"github.com/cordon/cordon/wasm"
 )
@@ -81,7 +77,7 @@ func openHost(c *cli.Context, adjust ...func(*host)) (*host, error) {
 		}
 	}
 	h := &host{config: settings, dispatch: runtime.Options{
-		Limits: settings.Limits.Runtime(), Floor: settings.Floor, Concurrency: settings.Server.Concurrency, Queue: settings.Server.Queue,
+		Limits: settings.Limits.Runtime(), Floor: settings.Floor, Quota: settings.Server.Quota, Quotas: map[string]runtime.Quota{},
 	}}
 	for _, wire := range []func(*host) error{wireFiles, wireWasm, wireImages, wireContainers, wireMicroVM, wireAudit, wireBroker, wireServers} {
 		if err := wire(h); err != nil {
@@ -111,31 +107,3 @@ func (h *host) close() {
 
 // installedTools is where `cordon tool add` puts manifests.
 func installedTools() string { return filepath.Join(xdg.Data(), "tools") }
-
-func outputsDir() string { return filepath.Join(xdg.State(), "outputs") }
-
-// wireFiles adds the roots, the output store and the folders of manifests.
-func wireFiles(h *host) (err error) {
-	var list []roots.Root
-	for _, path := range h.config.Roots {
-		list = append(list, roots.Root{Path: path, Origin: runtime.External})
-	}
-	for _, path := range h.config.InternalRoots {
-		list = append(list, roots.Root{Path: path, Origin: runtime.Internal})
-	}
-	if h.tools.Roots, err = roots.Open(list...); err != nil {
-		return err
-	}
-	h.closers = append(h.closers, h.tools.Roots.Close)
-	h.tools.Roots.Withhold(credential.Except(h.config.CredentialExceptions).With(h.secretFiles()))
-	h.tools.Outputs = outputs.New(outputs.Options{
-		Dir: outputsDir(), Quota: h.config.Outputs.Quota, Expiry: h.config.Outputs.Expiry.Duration,
-	})
-	for _, folder := range h.config.ToolDirs {
-		if info, err := os.Stat(folder); err != nil || !info.IsDir() {
-			return runtime.Errorf(runtime.ErrInvalidInput, "%s is not a folder: --tools and tool_dirs name folders of manifests", folder)
-		}
-	}
-	h.tools.Folders = append([]string{filepath.Join(xdg.Config(), "tools"), installedTools()}, h.config.ToolDirs...)
-	return nil
-}

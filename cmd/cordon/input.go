@@ -41,9 +41,10 @@ func (h *host) readNamed(path string, limit runtime.Size) (file runtime.File, er
 	}
 	if absolute, err := filepath.Abs(path); err == nil {
 		if place, err := h.tools.Roots.Find(absolute); err == nil && !place.IsDir() {
-			file.Origin = place.Origin
-			file.Data, err = place.Read(limit)
-			return file, err
+			if file, err = place.File(limit); err != nil {
+				return file, err
+			}
+			return file.Load()
 		}
 	}
 	opened, err := os.Open(path)

@@ -15,7 +15,6 @@ import (
 
 	"github.com/cordon/cordon/internal/inert"
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/runtime/server"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
 
@@ -59,7 +58,7 @@ func parse(c *cli.Context, h *host) error {
 	if err != nil {
 		return err
 	}
-	request := toolbox.Request{Args: args, Client: server.LocalClient, Tier: tier, Whole: true}
+	request := toolbox.Request{Tool: "parse_document", Args: args, Tier: tier, Whole: true}
 	dir, err := openOutDir(c)
 	if err != nil {
 		return err
@@ -78,11 +77,13 @@ func parse(c *cli.Context, h *host) error {
 	ctx, cancel := context.WithCancel(c.Context)
 	defer cancel()
 	failed := false
-	for outcome := range inOrder(len(paths), min(goruntime.GOMAXPROCS(0), h.dispatcher.Concurrency()), func(i int) parsed {
+	for outcome := range inOrder(len(paths), min(goruntime.GOMAXPROCS(0), h.dispatcher.Quota().Concurrency), func(i int) parsed {
 		outcome := parsed{File: paths[i]}
 		file, err := h.readOperand(ctx, paths[i], h.toolbox.InputLimit())
 		if err == nil {
 			outcome.Reply, err = h.toolbox.Parse(ctx, file, request)
+		} else {
+			err = h.toolbox.Refuse(ctx, request, err)
 		}
 		if err == nil && dir != nil {
 			saving.RLock()

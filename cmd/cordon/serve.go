@@ -3,13 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"os"
-	"os/signal"
+	"path/filepath"
 	"sync"
-	"syscall"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/server"
 )
@@ -26,14 +27,11 @@ func serve(c *cli.Context, h *host) error {
 	if c.Args().Present() {
 		return usageError(c, "serve takes no %q: name a folder with --root", c.Args().First())
 	}
-	if exposed := h.exposedCredentials(); len(exposed) > 0 {
-		return runtime.Errorf(runtime.ErrDenied, "%s: move the file, or name a narrower root", exposed[0])
+	s, err := server.New(server.Options{Toolbox: h.toolbox, TokenFile: h.config.Server.TokenFile, Version: version()})
+	if err != nil {
+		return err
 	}
-	for _, name := range h.idleSettings() {
-		note("warning: no tool is named %q, so its settings do nothing: check its spelling", name)
-	}
-	protocol := claimStdout()
-	s := server.New(server.Options{Toolbox: h.toolbox, Outputs: h.tools.Outputs, Version: version()})
+	protocol := server.ClaimStdout()
 	h.mountServers(s.MCP())
 
 	ctx, cancel := context.WithCancel(c.Context)
@@ -57,11 +55,31 @@ func serve(c *cli.Context, h *host) error {
 	return h.serveHTTP(ctx, s, address)
 }
 
-// claimStdout returns stdout for the protocol alone: whatever else prints there goes to stderr. A
-// client that has gone then fails a write, and does not kill the process before its clean-up.
-func claimStdout() *os.File {
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
-	protocol := os.Stdout
-	os.Stdout = os.Stderr
-	return protocol
+func (h *host) serveHTTP(ctx context.Context, s *server.Server, address string) (err error) {
+	settings, file := h.config.Server, filepath.Join(xdg.State(), "http-token")
+	options := server.HTTPOptions{Token: os.Getenv("CORDON_TOKEN"), AllowedHosts: settings.AllowedHosts, AllowedOrigins: settings.AllowedOrigins, Metrics: h.metrics}
+	// That file's name is on the list of credentials, so it may lie under a root.
+	own := settings.TokenFile == "" && options.Token == ""
+	if own {
+		if options.Token, err = server.OwnToken(ctx, file); err != nil {
+			return runtime.Errorf(runtime.ErrDenied, "Cordon cannot keep a token (%w): mend that, or set CORDON_TOKEN", err)
+		}
+	}
+	listener, err := s.Listen(address, options)
+	if err != nil {
+		return err
+	}
+	url := fmt.Sprintf("http://%s/mcp", listener.Addr())
+	note("serving MCP at %s", url)
+	if own {
+		// A log outlasts the process, and others may read it.
+		token, hint := "TOKEN", ", with that file's content as TOKEN"
+		if isTerminal(os.Stderr) {
+			token, hint = options.Token, ""
+		}
+		note("clients need the bearer token in %s", file)
+		note("a client's configuration%s:", hint)
+		fmt.Fprintf(os.Stderr, `{"mcpServers": {"cordon": {"type": "http", "url": %q, "headers": {"Authorization": %q}}}}`+"\n", url, "Bearer "+token)
+	}
+	return listener.Serve(ctx)
 }

@@ -24,7 +24,7 @@ func (h *host) thirdParty() *thirdparty.Host {
 	return &thirdparty.Host{
 		Credentials: credential.Except(h.config.CredentialExceptions), SecretFiles: h.secretFiles(),
 		ConfigFile: cmp.Or(h.config.Path(), filepath.Join(xdg.Config(), "config.toml")),
-		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Observers: h.dispatch.Observers, Version: version(),
+		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Version: version(),
 		Packages: filepath.Join(xdg.Data(), "servers"), State: filepath.Join(xdg.State(), "servers"),
 		PrepareImage: func(ctx context.Context, name string) error {
 			_, err := h.images.Prepare(ctx, name, os.Stderr)
@@ -69,11 +69,8 @@ func (h *host) serverFindings() (findings []runtime.Finding) {
 
 // configuredLock reads the lock of a server in [servers].
 func (h *host) configuredLock(name string) (*thirdparty.Lock, error) {
-	for _, tool := range h.toolbox.Tools() {
-		// A server mounted as "run" could otherwise replace run_code.
-		if strings.HasPrefix(tool.Name, name+"_") {
-			return nil, runtime.Errorf(runtime.ErrInvalidInput, "servers.%s would share its prefix with the tool %s: give it another name", name, tool.Name)
-		}
+	if err := thirdparty.CheckPrefix(h.toolbox, name); err != nil {
+		return nil, err
 	}
 	settings := h.config.Servers[name]
 	lock, err := thirdparty.ReadLock(settings.Lock)
@@ -89,9 +86,8 @@ func (h *host) lockBehind(tool string) (*thirdparty.Lock, error) {
 	if strings.HasSuffix(tool, ".json") {
 		return thirdparty.ReadLock(tool)
 	}
-	server, _, _ := strings.Cut(tool, "_")
-	_, mounted := h.config.Servers[server]
-	if _, err := h.toolbox.Find(tool); err == nil || !mounted {
+	server, mounted := h.serverBehind(tool)
+	if !mounted {
 		return nil, nil
 	}
 	lock, err := h.configuredLock(server)
@@ -104,20 +100,32 @@ func (h *host) lockBehind(tool string) (*thirdparty.Lock, error) {
 	return lock, nil
 }
 
-// mountServers adds the configured servers to an MCP server. One that cannot be mounted is left out
-// with a warning, and takes neither the others nor Cordon's own tools with it.
-func (h *host) mountServers(server *mcp.Server) {
-	servers := h.thirdParty()
+// mount adds a configured server to the toolbox, and to an MCP server unless that is nil.
+func (h *host) mount(on *mcp.Server, name string) error {
+	lock, err := h.configuredLock(name)
+	if err != nil {
+		return err
+	}
+	mount, err := h.thirdParty().Mount(h.toolbox, on, name, lock)
+	if err == nil {
+		h.closers = append(h.closers, mount.Close)
+	}
+	return err
+}
+
+// mountServers leaves out, with a warning, a server that cannot be mounted. It takes neither the others
+// nor Cordon's own tools with it.
+func (h *host) mountServers(on *mcp.Server) {
 	for _, name := range slices.Sorted(maps.Keys(h.config.Servers)) {
-		lock, err := h.configuredLock(name)
-		if err == nil {
-			var mount *thirdparty.Mount
-			if mount, err = servers.Mount(server, name, lock); err == nil {
-				h.closers = append(h.closers, mount.Close)
-			}
-		}
-		if err != nil {
+		if err := h.mount(on, name); err != nil {
 			slog.Warn("a server is not being served", "server", name, "problem", err)
 		}
 	}
+}
+
+// serverBehind names the configured server that a tool's name points to, if there is one.
+func (h *host) serverBehind(tool string) (string, bool) {
+	name, _, _ := strings.Cut(tool, "_")
+	_, configured := h.config.Servers[name]
+	return name, configured && h.toolbox.Owner(tool) == nil
 }

@@ -43,7 +43,7 @@ func wrap(c *cli.Context, h *host) error {
 		return review(c, servers, lock)
 	}
 
-	protocol := claimStdout()
+	protocol := server.ClaimStdout()
 	lock.PerCall = lock.PerCall || c.Bool("per-call")
 	mount, err := servers.Wrap(c.Context, lock)
 	if err != nil {
@@ -53,7 +53,6 @@ func wrap(c *cli.Context, h *host) error {
 	if isTerminal(os.Stdin) {
 		note("serving %s on stdio: an MCP client is meant to start this command", lock.Name)
 	}
-	server.SuitClients(mount.Server())
 	return server.Stdio(c.Context, mount.Server(), os.Stdin, protocol, h.dispatcher.Limits().Input)
 }
 

@@ -11,9 +11,8 @@ import (
 // BenchmarkPrint times print(1) from a cold boot, from a snapshot and from the pool, and reports the
 // medians. The pool's target is cold/pooled of 20 or more. Run it with -benchtime 10x.
 func BenchmarkPrint(b *testing.B) {
-	call := &runtime.Call{
-		Tool: "benchmark", Limits: runtime.DefaultLimits(),
-		Command: &runtime.Command{Language: "python", Source: "print(1)"},
+	call := &runtime.Job{
+		Call: runtime.Call{Tool: "benchmark", Limits: runtime.DefaultLimits(), Command: &runtime.Command{Language: "python", Source: "print(1)"}},
 	}
 	for _, vmm := range []string{QEMU, Firecracker} {
 		b.Run(vmm, func(b *testing.B) {

@@ -36,7 +36,7 @@ func TestGuestMachine(t *testing.T) {
 		time.Sleep(3 * time.Second)
 
 		before := time.Now().Unix()
-		result, err := s.Run(t.Context(), call)
+		result, err := runtime.Once(t.Context(), s, call)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -190,7 +190,7 @@ func TestNoBackendRunsNothing(t *testing.T) {
 	} {
 		config.StateDir = t.TempDir()
 		s := newSandbox(t, config)
-		_, err := s.Run(t.Context(), shell("echo ran"))
+		_, err := runtime.Once(t.Context(), s, shell("echo ran"))
 		if !errors.Is(err, runtime.ErrTierUnavailable) || !errors.Is(s.Check(t.Context(), shell("")), runtime.ErrTierUnavailable) {
 			t.Fatalf("%+v: the error is %v", config, err)
 		}

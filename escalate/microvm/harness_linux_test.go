@@ -48,11 +48,11 @@ func onEachBackend(t *testing.T, test func(*testing.T, Config)) {
 	}
 }
 
-func shell(script string) *runtime.Call { return sandboxtest.Shell(image.Default, script) }
+func shell(script string) *runtime.Job { return sandboxtest.Shell(image.Default, script) }
 
-func output(t testing.TB, s *Sandbox, call *runtime.Call) string {
+func output(t testing.TB, s *Sandbox, call *runtime.Job) string {
 	t.Helper()
-	result, err := s.Run(t.Context(), call)
+	result, err := runtime.Once(t.Context(), s, call)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -72,10 +72,10 @@ func hold(ctx context.Context, s *Sandbox) (*heldCall, error) {
 	stdin, feed := io.Pipe()
 	lines, stdout := io.Pipe()
 	call := shell("echo running; cat >/dev/null")
-	call.Command.Stdin, call.Command.Stdout, call.Limits.Timeout = stdin, stdout, time.Hour
+	call.Stream, call.Stdout, call.Limits.Timeout = stdin, stdout, time.Hour
 	held := &heldCall{feed, make(chan error, 1)}
 	go func() {
-		result, err := s.Run(ctx, call)
+		result, err := runtime.Once(ctx, s, call)
 		if err == nil && result.ExitCode != 0 {
 			err = fmt.Errorf("exit code %d", result.ExitCode)
 		}

@@ -142,7 +142,7 @@ func (s *Sandbox) checkSnapshot(ctx context.Context) runtime.Finding {
 	return found
 }
 
-func (s *Sandbox) planOf(ctx context.Context, call *runtime.Call) (*plan, error) {
+func (s *Sandbox) planOf(ctx context.Context, call *runtime.Job) (*plan, error) {
 	k, err := s.kindOf(ctx, call)
 	if err != nil {
 		return nil, err
@@ -150,7 +150,7 @@ func (s *Sandbox) planOf(ctx context.Context, call *runtime.Call) (*plan, error)
 	return s.plan(ctx, k)
 }
 
-func (s *Sandbox) snapshotKeyOf(ctx context.Context, call *runtime.Call) (string, error) {
+func (s *Sandbox) snapshotKeyOf(ctx context.Context, call *runtime.Job) (string, error) {
 	p, err := s.planOf(ctx, call)
 	if err != nil {
 		return "", err

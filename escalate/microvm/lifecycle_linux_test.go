@@ -54,7 +54,7 @@ func TestCancellationLeavesNothing(t *testing.T) {
 		// The same again, while the VM is still starting.
 		ctx, cancel = context.WithCancel(t.Context())
 		done := make(chan error)
-		go func() { _, err := s.Run(ctx, shell("sleep 3600")); done <- err }()
+		go func() { _, err := runtime.Once(ctx, s, shell("sleep 3600")); done <- err }()
 		eventually(t, "a VMM starts", func() bool { return len(vmmsOf(os.Getpid())) > 0 })
 		id, pid = cells(config)[0], onlyVMMOf(t, os.Getpid())
 		cancel()

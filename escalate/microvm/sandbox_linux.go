@@ -67,7 +67,7 @@ type kind struct {
 const guestOverhead = 192 * runtime.MiB
 
 // kindOf returns the kind of VM for a call, or why this host has none.
-func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Call) (kind, error) {
+func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Job) (kind, error) {
 	host, err := s.findHost(ctx)
 	if err != nil {
 		return kind{}, err
@@ -75,13 +75,13 @@ func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Call) (kind, error) 
 	usual := s.config.Limits
 	limits := call.Limits.Or(usual)
 	// Memory that a guest never touches costs nothing, so a smaller call takes the usual size.
-	sized := runtime.Call{Limits: runtime.Limits{Memory: max(limits.Memory, usual.Memory), Input: max(limits.Input, usual.Input)}}
+	sized := runtime.Job{Call: runtime.Call{Limits: runtime.Limits{Memory: max(limits.Memory, usual.Memory), Input: max(limits.Input, usual.Input)}}}
 	name, memory := image.Empty, session.ModuleMemory(&sized)
 	if call.Module == nil {
 		if call.Command == nil {
 			return kind{}, runtime.Errorf(runtime.ErrInvalidInput, "%s has neither a module nor a command", call.Tool)
 		}
-		if len(call.Command.Mounts) > 0 {
+		if len(call.Mounts) > 0 {
 			return kind{}, runtime.Errorf(runtime.ErrTierUnavailable, "a microVM cannot be shown host folders, which %s needs: use gvisor", call.Tool)
 		}
 		name, memory = cmp.Or(call.Command.Image, image.Default), sized.Limits.Memory+sized.Limits.Input
@@ -103,13 +103,35 @@ func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Call) (kind, error) 
 }
 
 // Check implements [runtime.Sandbox].
-func (s *Sandbox) Check(ctx context.Context, call *runtime.Call) error {
+func (s *Sandbox) Check(ctx context.Context, call *runtime.Job) error {
 	_, err := s.kindOf(ctx, call)
 	return err
 }
 
-// Run implements [runtime.Sandbox].
-func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+// Acquire implements [runtime.Sandbox].
+func (s *Sandbox) Acquire(context.Context, *runtime.Job) (runtime.Lease, error) {
+	return &lease{sandbox: s}, nil
+}
+
+// lease is good for one execution.
+type lease struct {
+	sandbox *Sandbox
+	used    atomic.Bool
+}
+
+func (l *lease) Execute(ctx context.Context, job *runtime.Job) (*runtime.Result, error) {
+	if l.used.Swap(true) {
+		return nil, runtime.Errorf(runtime.ErrToolFailed, "%w", runtime.ErrLeaseEnded)
+	}
+	return l.sandbox.run(ctx, job)
+}
+
+func (l *lease) Close() error {
+	l.used.Store(true)
+	return nil
+}
+
+func (s *Sandbox) run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
 	began := time.Now()
 	k, err := s.kindOf(ctx, call)
 	if err != nil {
@@ -155,12 +177,12 @@ func (s *Sandbox) Warm(ctx context.Context) {
 	}
 }
 
-func commandIn(name string) *runtime.Call {
-	return &runtime.Call{Command: &runtime.Command{Image: name}}
+func commandIn(name string) *runtime.Job {
+	return &runtime.Job{Call: runtime.Call{Command: &runtime.Command{Image: name}}}
 }
 
 // Fill turns the pool on, and waits until it is full of VMs for calls like this one.
-func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error {
+func (s *Sandbox) Fill(ctx context.Context, call *runtime.Job) error {
 	k, err := s.kindOf(ctx, call)
 	if err != nil {
 		return err

@@ -19,12 +19,12 @@ const lack, fix = "microVMs need Linux on x86-64", "run Cordon on such a host, o
 func New(config Config, _ *image.Store) *Sandbox { return &Sandbox{config.withDefaults()} }
 
 // Check implements [runtime.Sandbox].
-func (s *Sandbox) Check(context.Context, *runtime.Call) error {
+func (s *Sandbox) Check(context.Context, *runtime.Job) error {
 	return runtime.Errorf(runtime.ErrTierUnavailable, "%s: %s", lack, fix)
 }
 
-// Run implements [runtime.Sandbox].
-func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+// Acquire implements [runtime.Sandbox].
+func (s *Sandbox) Acquire(ctx context.Context, call *runtime.Job) (runtime.Lease, error) {
 	return nil, s.Check(ctx, call)
 }
 
@@ -32,7 +32,7 @@ func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 func (s *Sandbox) Warm(context.Context) {}
 
 // Fill fails as Check does.
-func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error { return s.Check(ctx, call) }
+func (s *Sandbox) Fill(ctx context.Context, call *runtime.Job) error { return s.Check(ctx, call) }
 
 // Setup fails as Check does.
 func (s *Sandbox) Setup(ctx context.Context, _ io.Writer, _ ...string) error {

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/runtime"
 )
 
 // eachTierOnHost gives each tier a driver of its own, on a containerd that ctr can reach too.
@@ -53,7 +54,7 @@ func ctrRun(b *testing.B, s *Sandbox) func() {
 
 func noOp(b *testing.B, s *Sandbox) func() {
 	return func() {
-		if result, err := s.Run(b.Context(), command(image.Tools, "true")); err != nil || result.ExitCode != 0 {
+		if result, err := runtime.Once(b.Context(), s, command(image.Tools, "true")); err != nil || result.ExitCode != 0 {
 			b.Errorf("Run = %+v, %v", result, err)
 		}
 	}

@@ -64,16 +64,16 @@ func eachTier(t *testing.T, test func(*testing.T, *Sandbox)) {
 	}
 }
 
-func command(name string, argv ...string) *runtime.Call {
-	return &runtime.Call{Tool: "test", Command: &runtime.Command{Image: name, Argv: argv}, Limits: runtime.DefaultLimits()}
+func command(name string, argv ...string) *runtime.Job {
+	return &runtime.Job{Call: runtime.Call{Tool: "test", Command: &runtime.Command{Image: name, Argv: argv}, Limits: runtime.DefaultLimits()}}
 }
 
-func shell(script string) *runtime.Call { return command(image.Tools, "sh", "-c", script) }
+func shell(script string) *runtime.Job { return command(image.Tools, "sh", "-c", script) }
 
 // output runs a call that must succeed.
-func output(t testing.TB, s *Sandbox, call *runtime.Call) string {
+func output(t testing.TB, s *Sandbox, call *runtime.Job) string {
 	t.Helper()
-	result, err := s.Run(t.Context(), call)
+	result, err := runtime.Once(t.Context(), s, call)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -193,12 +193,12 @@ func (s signal) Write(p []byte) (int, error) {
 }
 
 // running starts the call, which must print something, and returns once it has.
-func running(t testing.TB, s *Sandbox, call *runtime.Call) <-chan error {
+func running(t testing.TB, s *Sandbox, call *runtime.Job) <-chan error {
 	t.Helper()
 	started, ended := make(signal, 1), make(chan error, 1)
-	call.Command.Stdout = started
+	call.Stdout = started
 	go func() {
-		result, err := s.Run(t.Context(), call)
+		result, err := runtime.Once(t.Context(), s, call)
 		if err == nil && result.ExitCode != 0 {
 			err = fmt.Errorf("exit status %d: %s", result.ExitCode, result.Stderr)
 		}

@@ -22,7 +22,7 @@ func TestContract(t *testing.T) {
 	})
 }
 
-func python(source string) *runtime.Call { return command(image.Default, "python3", "-c", source) }
+func python(source string) *runtime.Job { return command(image.Default, "python3", "-c", source) }
 
 // table reads lines of "key: value".
 func table(text string) map[string]string {
@@ -169,7 +169,7 @@ func TestOutOfMemoryIsReported(t *testing.T) {
 		// tail keeps a line whole, and this one ends by itself if the limit does not hold.
 		call := shell("echo before; head -c 1000M /dev/zero | tail")
 		call.Limits.Memory = 64 * runtime.MiB
-		result, err := s.Run(t.Context(), call)
+		result, err := runtime.Once(t.Context(), s, call)
 		if err != nil || result.Killed != runtime.KilledMemory || string(result.Stdout) != "before\n" {
 			t.Fatalf("got %.200v, %v; want a kill for memory that keeps the output", result, err)
 		}
@@ -195,7 +195,7 @@ func TestMountsAreReadOnlyAndReadAsTheirOwner(t *testing.T) {
 			call := shell(`cd /mnt/docs
 				for file in private foreign below/file; do echo $file: $(cat $file || echo refused); done
 				for file in private new below/new; do echo write $file: $( (echo x > $file) || echo refused); done`)
-			call.Command.Mounts = []runtime.Mount{{Source: dir, Target: "/mnt/docs"}}
+			call.Mounts = []runtime.Mount{{Source: dir, Target: "/mnt/docs"}}
 			expect(t, output(t, s, call), map[string]string{
 				"private": "mine", "foreign": "refused", "below/file": "nested",
 				"write private": "refused", "write new": "refused", "write below/new": "refused",
@@ -220,7 +220,7 @@ import os, socket
 print("seen:", *os.listdir("/mnt/0"))
 try: socket.socket(socket.AF_UNIX).connect("/mnt/0/s")
 except OSError: print("socket: refused")`)
-		call.Command.Mounts = []runtime.Mount{{Source: dir, Target: "/mnt/0"}}
+		call.Mounts = []runtime.Mount{{Source: dir, Target: "/mnt/0"}}
 		expect(t, output(t, s, call), map[string]string{"seen": "s", "socket": "refused"})
 	})
 }
@@ -229,7 +229,7 @@ func TestAWaitingSandboxSeesTheFolderAsItIsNow(t *testing.T) {
 	eachTier(t, func(t *testing.T, s *Sandbox) {
 		dir := filepath.Join(t.TempDir(), "root")
 		call := shell("cat /mnt/0/file")
-		call.Command.Mounts = []runtime.Mount{{Source: dir, Target: "/mnt/0"}}
+		call.Mounts = []runtime.Mount{{Source: dir, Target: "/mnt/0"}}
 		if err := errors.Join(os.Mkdir(dir, 0o755), s.Fill(t.Context(), call), os.WriteFile(dir+"/file", []byte("added"), 0o644)); err != nil {
 			t.Fatal(err)
 		}

@@ -148,7 +148,7 @@ func churn(ctx context.Context, s *Sandbox, i int, folder string) error {
 	switch i % 5 {
 	case 0:
 		call = shell("cd /mnt/0")
-		call.Command.Mounts = []runtime.Mount{{Source: folder, Target: "/mnt/0"}}
+		call.Mounts = []runtime.Mount{{Source: folder, Target: "/mnt/0"}}
 	case 1:
 		call, status = shell("sleep 600 & exit 3"), 3
 	case 2:
@@ -157,12 +157,12 @@ func churn(ctx context.Context, s *Sandbox, i int, folder string) error {
 		ctx, cancel := context.WithCancel(ctx)
 		defer cancel()
 		time.AfterFunc(time.Duration(rand.New(rand.NewPCG(uint64(i), 0)).IntN(700))*time.Millisecond, cancel)
-		if _, err := s.Run(ctx, call); !errors.Is(err, context.Canceled) {
+		if _, err := runtime.Once(ctx, s, call); !errors.Is(err, context.Canceled) {
 			return fmt.Errorf("want a cancellation, got: %w", err)
 		}
 		return nil
 	}
-	result, err := s.Run(ctx, call)
+	result, err := runtime.Once(ctx, s, call)
 	if err == nil && result.ExitCode != status {
 		err = fmt.Errorf("exit status %d, want %d: %s", result.ExitCode, status, result.Stderr)
 	}
@@ -181,7 +181,7 @@ func TestVictim(t *testing.T) {
 	for _, s := range []*Sandbox{d.Container(), d.GVisor()} {
 		s.Warm(t.Context())
 		call := shell("echo started; exec sleep 600")
-		call.Command.Mounts = []runtime.Mount{{Source: config.DataDir, Target: "/mnt/0"}}
+		call.Mounts = []runtime.Mount{{Source: config.DataDir, Target: "/mnt/0"}}
 		running(t, s, call)
 	}
 	// The pools are refilling now, so the kill also lands in the middle of a start.
@@ -195,7 +195,7 @@ func TestRestartAfterKill(t *testing.T) {
 		neighbour := newDriver(t, config)
 		release, open := io.Pipe()
 		call := shell("echo started; cat")
-		call.Command.Stdin = release
+		call.Stream = release
 		neighbourEnded := running(t, neighbour.Container(), call)
 
 		encoded, _ := json.Marshal(config)

@@ -25,17 +25,17 @@ func New(Config, *image.Store) *Driver {
 func (d *Driver) Close() error { return nil }
 
 // Check returns [runtime.ErrTierUnavailable].
-func (s *Sandbox) Check(context.Context, *runtime.Call) error {
+func (s *Sandbox) Check(context.Context, *runtime.Job) error {
 	return runtime.Errorf(runtime.ErrTierUnavailable, "the %s tier needs Linux: run Cordon on a Linux host or in a Linux VM", s.tier)
 }
 
-// Run returns [runtime.ErrTierUnavailable].
-func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+// Acquire returns [runtime.ErrTierUnavailable].
+func (s *Sandbox) Acquire(ctx context.Context, call *runtime.Job) (runtime.Lease, error) {
 	return nil, s.Check(ctx, call)
 }
 
 // Fill returns [runtime.ErrTierUnavailable].
-func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error { return s.Check(ctx, call) }
+func (s *Sandbox) Fill(ctx context.Context, call *runtime.Job) error { return s.Check(ctx, call) }
 
 // Setup returns [runtime.ErrTierUnavailable].
 func (s *Sandbox) Setup(ctx context.Context, _ io.Writer) error { return s.Check(ctx, nil) }

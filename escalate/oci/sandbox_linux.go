@@ -55,12 +55,12 @@ func newSandbox(driver *Driver, tier runtime.Tier) *Sandbox {
 }
 
 // Check implements [runtime.Sandbox]. It starts nothing, not even a private containerd.
-func (s *Sandbox) Check(_ context.Context, call *runtime.Call) error {
+func (s *Sandbox) Check(_ context.Context, call *runtime.Job) error {
 	_, err := s.imageFor(call)
 	return err
 }
 
-func (s *Sandbox) imageFor(call *runtime.Call) (*image.Image, error) {
+func (s *Sandbox) imageFor(call *runtime.Job) (*image.Image, error) {
 	if !s.usable.Load() {
 		for _, finding := range s.needs() {
 			if finding.Status == runtime.StatusMissing {
@@ -82,7 +82,7 @@ func (s *Sandbox) needs() []runtime.Finding {
 	return append([]runtime.Finding{backend, checkCgroups(), daemon}, s.checkOpenFiles(socket)...)
 }
 
-func (s *Sandbox) kindOf(call *runtime.Call) (k kind, err error) {
+func (s *Sandbox) kindOf(call *runtime.Job) (k kind, err error) {
 	if k.image, err = s.imageFor(call); err != nil {
 		return k, err
 	}
@@ -92,13 +92,35 @@ func (s *Sandbox) kindOf(call *runtime.Call) (k kind, err error) {
 		k.size.memory = (session.ModuleMemory(call) + moduleMemoryStep - 1) / moduleMemoryStep * moduleMemoryStep
 		k.size.disk = moduleDisk
 	} else if call.Command != nil {
-		k.views, err = viewsKey(call.Command.Mounts)
+		k.views, err = viewsKey(call.Mounts)
 	}
 	return k, err
 }
 
-// Run implements [runtime.Sandbox].
-func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+// Acquire implements [runtime.Sandbox].
+func (s *Sandbox) Acquire(context.Context, *runtime.Job) (runtime.Lease, error) {
+	return &lease{sandbox: s}, nil
+}
+
+// lease is good for one execution.
+type lease struct {
+	sandbox *Sandbox
+	used    atomic.Bool
+}
+
+func (l *lease) Execute(ctx context.Context, job *runtime.Job) (*runtime.Result, error) {
+	if l.used.Swap(true) {
+		return nil, runtime.Errorf(runtime.ErrToolFailed, "%w", runtime.ErrLeaseEnded)
+	}
+	return l.sandbox.run(ctx, job)
+}
+
+func (l *lease) Close() error {
+	l.used.Store(true)
+	return nil
+}
+
+func (s *Sandbox) run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
 	began := time.Now()
 	k, err := s.kindOf(call)
 	if err != nil {
@@ -116,7 +138,7 @@ func (s *Sandbox) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 	return result, err
 }
 
-func (c *container) run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+func (c *container) run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
 	// Without containerd the sandbox cannot be supervised, so the call does not outlive the link.
 	supervised, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -143,7 +165,7 @@ func (s *Sandbox) startError(ctx context.Context, err error) error {
 
 // Fill turns pooling on, and waits until the pool is full for calls with the same image, limits and
 // mounts as this one. Its zero limits are taken from [Config.Limits].
-func (s *Sandbox) Fill(ctx context.Context, call *runtime.Call) error {
+func (s *Sandbox) Fill(ctx context.Context, call *runtime.Job) error {
 	sample := *call
 	sample.Limits = call.Limits.Or(s.driver.config.Limits)
 	k, err := s.kindOf(&sample)
@@ -166,7 +188,7 @@ func (s *Sandbox) Warm(ctx context.Context) {
 	}
 	s.driver.mu.Unlock()
 	// A failure here is met again, and reported, by the first call.
-	_ = s.Fill(ctx, &runtime.Call{Command: &runtime.Command{Image: image.Tools}})
+	_ = s.Fill(ctx, &runtime.Job{Call: runtime.Call{Command: &runtime.Command{Image: image.Tools}}})
 }
 
 // Settle waits until the sandboxes of finished calls are gone.

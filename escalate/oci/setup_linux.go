@@ -41,7 +41,7 @@ func (c Config) allowPrivate() error {
 
 // try starts and destroys an empty sandbox, and returns containerd's version.
 func (s *Sandbox) try(ctx context.Context) (string, error) {
-	k, err := s.kindOf(&runtime.Call{Limits: s.driver.config.Limits})
+	k, err := s.kindOf(&runtime.Job{Call: runtime.Call{Limits: s.driver.config.Limits}})
 	if err != nil {
 		return "", err
 	}

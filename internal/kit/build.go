@@ -220,9 +220,9 @@ func (b Builder) describe(ctx context.Context, source tomlfile.File, m *manifest
 	if m.OutputSchema != "" {
 		return fromTypes
 	}
-	result, err := b.Sandbox.Run(ctx, &runtime.Call{
-		Tool: m.Name, Module: wasm.NewModule(m.Name, binary), Limits: runtime.DefaultLimits(),
-		Args: fmt.Appendf(nil, "{%q: true}", typed.DescribeArgument),
+	result, err := runtime.Once(ctx, b.Sandbox, &runtime.Job{
+		Call:   runtime.Call{Tool: m.Name, Limits: runtime.DefaultLimits(), Args: fmt.Appendf(nil, "{%q: true}", typed.DescribeArgument)},
+		Module: wasm.NewModule(m.Name, binary),
 	})
 	if err != nil {
 		return fmt.Errorf("asking %s for its types: %w", m.Name, err)

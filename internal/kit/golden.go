@@ -44,7 +44,7 @@ func Cases(dir string) ([]Case, error) {
 }
 
 // Call returns the case's call. It has no network, whatever the manifest asks for.
-func (c Case) Call(tool *Tool, fallback runtime.Limits) (*runtime.Call, error) {
+func (c Case) Call(tool *Tool, fallback runtime.Limits) (*runtime.Job, error) {
 	args, err := os.ReadFile(filepath.Join(c.dir, c.Name+".json"))
 	if err != nil {
 		return nil, err
@@ -58,7 +58,7 @@ func (c Case) Call(tool *Tool, fallback runtime.Limits) (*runtime.Call, error) {
 		module = wasm.NewModule(tool.Name, tool.Binary)
 	}
 	limits := tool.Limits.Runtime().Or(fallback)
-	call, err := tool.Call(values, module, func(path string) (runtime.File, error) {
+	call, err := tool.Job(values, module, func(path string) (runtime.File, error) {
 		file, err := os.OpenInRoot(c.dir, path)
 		if err != nil {
 			return runtime.File{}, runtime.Errorf(runtime.ErrInvalidInput, "%s is not a file under %s", path, casesFolder)
@@ -108,7 +108,7 @@ func (c Case) Check(ctx context.Context, tool *Tool, dispatcher *runtime.Dispatc
 		}
 	}
 	failure := describeFailure(result, err)
-	if wasm.Crashed(tool.Name, err) {
+	if errors.Is(err, runtime.ErrCrashed) {
 		outcome.Mismatch = failure
 		return outcome, nil
 	} else if err == nil && programCrashed(result) {

@@ -57,19 +57,21 @@ func TestACallsLineHasDigestsAndNoContent(t *testing.T) {
 	dir := t.TempDir()
 	log := open(t, Options{Dir: dir})
 	big := bytes.Repeat([]byte("private "), 20_000)
-	call := &runtime.Call{ID: "c1", Tool: "parse", Files: []runtime.File{{Name: "private.pdf", Data: big}},
-		Args: json.RawMessage(`{"password":"private","select":"1"}`), Command: &runtime.Command{Source: "private", Stdin: strings.NewReader("private")}}
+	job := &runtime.Job{Files: []runtime.File{{Name: "private.pdf", Data: big}}, Stdin: &runtime.File{Data: []byte("private")}, Call: runtime.Call{
+		ID: "c1", Tool: "parse", Caller: runtime.Caller{Principal: "ana", Conversation: "talk"}, Inputs: []runtime.Input{{Size: runtime.Size(len(big))}},
+		Args: json.RawMessage(`{"password":"private","select":"1"}`), Command: &runtime.Command{Source: "private"},
+	}}
 	for _, end := range []runtime.Outcome{
 		{Report: runtime.Report{Tier: runtime.Wasm, Reason: "cheapest", DurationMS: 3}, Result: &runtime.Result{Stdout: big, Usage: runtime.Usage{Run: time.Millisecond}}},
 		{Report: runtime.Report{Tier: runtime.GVisor, EscalatedFrom: runtime.Wasm, Reason: "private"}, Err: runtime.Errorf(runtime.ErrInvalidInput, "private")},
 	} {
-		_, finish, err := log.Begin(context.Background(), call)
-		must(t, err)
+		_, start, finish := log.Begin(context.Background(), &job.Call)
+		must(t, start(job))
 		finish(end)
 	}
 	raw, _ := os.ReadFile(segmentPath(dir, 1))
 	for _, want := range []string{
-		`{"v":1,"seq":1,`, `"call":"c1","tool":"parse","origin":"external"`, `"tier":"wasm","reason":"cheapest","outcome":"ok","duration_ms":3,"run_ms":1`,
+		`{"v":1,"seq":1,`, `"call":"c1","tool":"parse","origin":"external","principal":"ana","conversation":"talk"`, `"tier":"wasm","reason":"cheapest","outcome":"ok","duration_ms":3,"run_ms":1`,
 		`"outcome":"invalid_input"`, `"escalated_from":"wasm"`, `"kind":"code"`, `"kind":"stdin"`,
 		fmt.Sprintf("%x", sha256.Sum256(big)), fmt.Sprintf("%x", sha256.Sum256([]byte(`{"select":"1"}`))),
 	} {
@@ -185,7 +187,8 @@ func TestAFullDisk(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if _, _, err := log.Begin(context.Background(), &runtime.Call{}); errors.Is(err, runtime.ErrDenied) != required {
+		_, start, _ := log.Begin(context.Background(), &runtime.Call{})
+		if err := start(&runtime.Job{}); errors.Is(err, runtime.ErrDenied) != required {
 			t.Fatalf("required is %t: %v", required, err)
 		}
 		log.write = (*os.File).Write
@@ -278,9 +281,10 @@ func FuzzRecovery(f *testing.F) {
 
 func BenchmarkCall(b *testing.B) {
 	log := open(b, Options{Dir: b.TempDir()})
-	call := &runtime.Call{ID: runtime.NewID(), Tool: "parse_document", Files: []runtime.File{{Data: make([]byte, 2000)}}, Args: json.RawMessage("{}")}
+	job := &runtime.Job{Call: runtime.Call{ID: runtime.NewID(), Tool: "parse_document", Args: json.RawMessage("{}")}, Files: []runtime.File{{Data: make([]byte, 2000)}}}
 	for b.Loop() {
-		_, end, _ := log.Begin(context.Background(), call)
+		_, start, end := log.Begin(context.Background(), &job.Call)
+		_ = start(job)
 		end(runtime.Outcome{Result: &runtime.Result{}})
 	}
 }

@@ -2,11 +2,11 @@ package audit
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"io"
 	"strings"
 	"time"
 
@@ -22,64 +22,70 @@ const (
 	digestInline = 64 << 10
 )
 
-// Begin implements [runtime.Observer].
-func (l *Log) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(runtime.Outcome), error) {
-	start, size := time.Now(), 0
-	for _, file := range call.Files {
-		size += len(file.Data)
+// Begin implements [runtime.Observer]. The files of a call that was never admitted have no digests, since
+// nobody has read them.
+func (l *Log) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(*runtime.Job) error, func(runtime.Outcome)) {
+	record := Record{
+		Time: time.Now(), Call: call.ID, Tool: call.Tool, Origin: call.Origin().String(),
+		Principal: call.Caller.Principal, Conversation: call.Caller.Conversation,
 	}
+	var job *runtime.Job
 	digests := make(chan []Input, 1)
-	switch {
-	case l.options.Required:
-		record := Record{Time: start, Call: call.ID, Tool: call.Tool, Origin: call.Origin().String(), Inputs: inputs(call)}
-		if err := l.admit(record); err != nil {
-			return ctx, nil, err
+	start := func(admitted *runtime.Job) error {
+		var size runtime.Size
+		for _, input := range call.Inputs {
+			size += input.Size
 		}
-		digests <- record.Inputs
-	case size <= digestInline:
-		digests <- inputs(call)
-	default:
-		go func() { digests <- inputs(call) }()
+		if job = admitted; size > digestInline && !l.options.Required {
+			go func() { digests <- inputs(call, admitted) }()
+			return nil
+		}
+		record.Inputs = inputs(call, job)
+		if digests <- record.Inputs; l.options.Required {
+			return l.admit(record)
+		}
+		return nil
 	}
-	return ctx, func(end runtime.Outcome) {
-		record := callRecord(call, end)
-		record.Time, record.Inputs = start, <-digests
-		_ = l.Append(record) // The call has run, and Append accounts for the loss.
-	}, nil
+	return ctx, start, func(end runtime.Outcome) {
+		if job == nil {
+			digests <- inputs(call, nil)
+		} else if session, ok := job.Network.(*broker.Session); ok {
+			record.Grants = session.GrantsUsed()
+		}
+		record.Inputs = <-digests
+		_ = l.Append(record.ended(call, end)) // The call has run, and Append accounts for the loss.
+	}
 }
 
-func callRecord(call *runtime.Call, end runtime.Outcome) Record {
+func (r Record) ended(call *runtime.Call, end runtime.Outcome) Record {
 	report := end.Report
-	record := Record{
-		Type: TypeCall, Call: call.ID, Tool: call.Tool, Origin: report.Origin.String(), Outcome: outcome.Name(end),
-		Tier: report.Tier.String(), Backend: report.Backend, Reason: outcome.Reason(end),
-		EscalatedFrom: report.EscalatedFrom.String(), DurationMS: report.DurationMS,
-	}
-	if call.Module != nil {
-		record.Module = call.Module.Digest
-	}
+	r.Type, r.Module, r.Origin, r.Outcome, r.Reason = TypeCall, call.Digest, report.Origin.String(), outcome.Name(call, end), outcome.Reason(end)
+	r.Tier, r.Backend, r.EscalatedFrom, r.DurationMS = report.Tier.String(), report.Backend, report.EscalatedFrom.String(), report.DurationMS
 	if call.Command != nil {
-		record.Image = call.Command.Image
-	}
-	if session, ok := call.Network.(*broker.Session); ok {
-		record.Grants = session.GrantsUsed()
+		r.Image = call.Command.Image
 	}
 	if result := end.Result; result != nil {
-		record.ExitCode, record.Killed = result.ExitCode, string(result.Killed)
-		record.AcquireMS = runtime.Milliseconds(result.Usage.Acquire)
-		record.RunMS = runtime.Milliseconds(result.Usage.Run)
-		record.TeardownMS = runtime.Milliseconds(result.Usage.Teardown)
+		r.ExitCode, r.Killed = result.ExitCode, string(result.Killed)
+		r.AcquireMS = runtime.Milliseconds(result.Usage.Acquire)
+		r.RunMS = runtime.Milliseconds(result.Usage.Run)
+		r.TeardownMS = runtime.Milliseconds(result.Usage.Teardown)
 	}
-	return record
+	return r
 }
 
-func inputs(call *runtime.Call) []Input {
-	var all []Input
+// inputs describes what a call reads. job is nil unless it was admitted.
+func inputs(call *runtime.Call, job *runtime.Job) (all []Input) {
 	add := func(kind, origin string, data []byte) {
 		sum := sha256.Sum256(data)
 		all = append(all, Input{Kind: kind, Origin: origin, Size: int64(len(data)), SHA256: hex.EncodeToString(sum[:])})
 	}
-	for _, file := range call.Files {
+	if job == nil {
+		for _, input := range call.Inputs[:min(len(call.Inputs), maxInputs)] {
+			all = append(all, Input{Kind: string(input.Kind), Origin: input.Origin.String(), Size: int64(input.Size)})
+		}
+		job = &runtime.Job{}
+	}
+	for _, file := range job.Files {
 		add("file", file.Origin.String(), file.Data)
 	}
 	if len(all) > maxInputs {
@@ -93,32 +99,20 @@ func inputs(call *runtime.Call) []Input {
 	if len(call.Args) > 0 {
 		add("arguments", "", withoutPassword(call.Args))
 	}
-	if call.Module != nil && len(call.Module.Stdin) > 0 {
-		add("stdin", "", call.Module.Stdin)
-	}
-	if call.Module != nil && len(call.Module.Argv) > 0 {
-		add("arguments", "", []byte(strings.Join(call.Module.Argv, "\x00")))
-	}
-	command := call.Command
-	if command == nil {
-		return all
-	}
-	if len(command.Argv) > 0 {
-		add("arguments", "", []byte(strings.Join(command.Argv, "\x00")))
+	command := cmp.Or(call.Command, &runtime.Command{})
+	for _, argv := range [][]string{call.WASI.Argv, command.Argv} {
+		if len(argv) > 0 {
+			add("arguments", "", []byte(strings.Join(argv, "\x00")))
+		}
 	}
 	if command.Source != "" {
 		add("code", "", []byte(command.Source))
 	}
 	// A stream, such as a wrapped server's, has no digest.
-	if stdin, ok := command.Stdin.(interface {
-		io.ReaderAt
-		Size() int64
-	}); ok {
-		if data, err := io.ReadAll(io.NewSectionReader(stdin, 0, stdin.Size())); err == nil {
-			add("stdin", "", data)
-		}
+	if job.Stdin != nil {
+		add("stdin", "", job.Stdin.Data)
 	}
-	for _, mount := range command.Mounts {
+	for _, mount := range job.Mounts {
 		all = append(all, Input{Kind: "folder", Origin: mount.Origin.String(), Path: mount.Source})
 	}
 	return all
@@ -149,6 +143,7 @@ func (l *Log) Request(event broker.Event) { l.appendSoon(requestRecord(event)) }
 func requestRecord(event broker.Event) Record {
 	record := Record{
 		Type: TypeRequest, Time: event.Start, Call: event.CallID, Tool: event.Tool, Origin: event.Origin.String(),
+		Principal: event.Caller.Principal, Conversation: event.Caller.Conversation,
 		Method: event.Method, Host: event.Host, Path: event.Path, Status: event.Status, Sent: event.Sent, Received: event.Received,
 		Secret: event.Secret, Reason: event.Reason, Outcome: string(event.Outcome), DurationMS: runtime.Milliseconds(event.Duration),
 	}

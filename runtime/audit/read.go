@@ -108,10 +108,10 @@ func (r *Reader) Follow(ctx context.Context, visit func(Line) error) error {
 
 // Filter picks records. A zero field matches all.
 type Filter struct {
-	Type, Tool, Tier, Origin, Outcome, Grant string
-	// Call and Digest match a prefix of the call's id and of an input's SHA-256. Host matches any part.
-	Call, Digest, Host string
-	Since, Until       time.Time
+	Type, Tool, Tier, Origin, Outcome, Grant, Principal string
+	// Call, Conversation and Digest match a prefix of an id or of an input's SHA-256. Host matches any part.
+	Call, Conversation, Digest, Host string
+	Since, Until                     time.Time
 }
 
 // Validate refuses a misspelt value, which would pass for a log with nothing to show.
@@ -120,7 +120,7 @@ func (f Filter) Validate() error {
 		{"type", f.Type, "call request start gap"},
 		{"tier", f.Tier, "wasm container gvisor microvm"},
 		{"origin", f.Origin, "internal external code"},
-		{"outcome", f.Outcome, "ok invalid_input unsupported denied tier_unavailable limit_exceeded timeout busy tool_failed allowed refused failed"},
+		{"outcome", f.Outcome, "ok cancelled passed_on invalid_input unsupported denied tier_unavailable limit_exceeded timeout busy tool_failed allowed refused failed"},
 	} {
 		if known := strings.Fields(field[2]); field[1] != "" && !slices.Contains(known, field[1]) {
 			return fmt.Errorf("the %s %q is not one of %s", field[0], field[1], strings.Join(known, ", "))
@@ -135,6 +135,7 @@ func (f Filter) Match(r Record) bool {
 	digest := strings.ToLower(strings.TrimPrefix(f.Digest, "sha256:"))
 	return is(f.Type, r.Type) && is(f.Tool, r.Tool) && is(f.Tier, r.Tier) && is(f.Origin, r.Origin) && is(f.Outcome, r.Outcome) &&
 		(f.Grant == "" || slices.Contains(r.Grants, f.Grant)) &&
+		is(f.Principal, r.Principal) && strings.HasPrefix(r.Conversation, f.Conversation) &&
 		strings.HasPrefix(r.Call, f.Call) && strings.Contains(r.Host, f.Host) &&
 		(digest == "" || slices.ContainsFunc(r.Inputs, func(in Input) bool { return strings.HasPrefix(in.SHA256, digest) })) &&
 		!r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until))

@@ -39,6 +39,9 @@ type Record struct {
 	Call   string `json:"call,omitempty"`
 	Tool   string `json:"tool,omitempty"`
 	Origin string `json:"origin,omitempty"`
+	// Principal and Conversation say who made the call.
+	Principal    string `json:"principal,omitempty"`
+	Conversation string `json:"conversation,omitempty"`
 
 	Module        string  `json:"module,omitempty"`
 	Image         string  `json:"image,omitempty"`
@@ -60,7 +63,7 @@ type Record struct {
 	Grants []string `json:"grants,omitempty"`
 	// Reason explains a call's tier, a request's refusal or failure, or a gap.
 	Reason string `json:"reason,omitempty"`
-	// Outcome is "ok" or an error code for a call, and a broker.Outcome for a request.
+	// Outcome is "ok", "cancelled", "passed_on" or an error code for a call, and a broker.Outcome for a request.
 	Outcome  string `json:"outcome,omitempty"`
 	ExitCode int    `json:"exit_code,omitempty"`
 	Killed   string `json:"killed,omitempty"`

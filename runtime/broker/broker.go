@@ -53,6 +53,7 @@ type Observer interface {
 // Event is a finished request. It holds no query, header, body or secret.
 type Event struct {
 	CallID, Tool string
+	Caller       runtime.Caller
 	Origin       runtime.Origin
 	// Method, Host and Path come from the sandbox, and are cut to a bounded length. Host has a scheme.
 	Method, Host, Path string
@@ -133,6 +134,18 @@ func New(options Options) (*Broker, error) {
 	}
 	return b, nil
 }
+
+// SecretFiles returns the files that hold secrets, by their settings.
+func (s Settings) SecretFiles() map[string]string {
+	files := map[string]string{}
+	for name, secret := range s.Secrets {
+		files["network.secrets."+name+".file"] = secret.File
+	}
+	return files
+}
+
+// Settings returns what the Broker was made with.
+func (b *Broker) Settings() Settings { return b.options.Settings }
 
 // Close drops the idle upstream connections.
 func (b *Broker) Close() error {

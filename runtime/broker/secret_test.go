@@ -161,16 +161,16 @@ func TestASecretThatCannotBeReadSendsNothing(t *testing.T) {
 }
 
 func TestResultsAreScrubbed(t *testing.T) {
-	session := newRig(t, nil).open(withSecret(everything()))
-	session.Close()
+	_, end := newRig(t, nil).through(broker.Access{Grants: []broker.Grant{withSecret(everything())}})
 	data := func() []byte { return []byte(token) }
 	result := &runtime.Result{
 		Stdout: data(), Stderr: data(), Lost: token, Warnings: []string{token}, Files: []runtime.File{{Name: token, Data: data()}}, Sandbox: runtime.Report{Reason: token},
 		Reply: &wire.Reply{Text: data(), Value: data(), Warnings: []string{token}, Properties: map[string]string{"title": token, token: ""},
 			Sections: []wire.Mark{{Title: token}}, Parts: []wire.Part{{Name: token, Data: data()}}},
 	}
-	session.Scrub(result)
-	got := fmt.Sprintf("%s %s", []any{result.Stdout, result.Stderr, result.Lost, result.Warnings, result.Files, result.Sandbox, *result.Reply}, session.ScrubText(token))
+	result, _ = end(result, nil)
+	_, failure := end(nil, errors.New(token))
+	got := fmt.Sprintf("%s %s", []any{result.Stdout, result.Stderr, result.Lost, result.Warnings, result.Files[0].Name, result.Files[0].Data, result.Sandbox, *result.Reply}, failure)
 	if lacksToken(t, got); strings.Count(got, masked) != 15 {
 		t.Error(got)
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 
@@ -27,6 +28,7 @@ const (
 type Session struct {
 	broker       *Broker
 	callID, tool string
+	caller       runtime.Caller
 	origin       runtime.Origin
 	rules        []rule
 	env          []string
@@ -62,6 +64,51 @@ type Attempt struct {
 	Needs *Grant
 }
 
+// Access is what a call may do on the network, and who looks on.
+type Access struct {
+	Grants []Grant
+	// Watch, when set, sees each attempted request before it is sent or refused. It runs on many goroutines.
+	Watch func(Attempt)
+	// Refused, when set, gets the first few distinct refusals as they come. Otherwise they join the call's outcome.
+	Refused func(message string)
+}
+
+// Gateway returns the way out for a job.
+func (b *Broker) Gateway(access Access) runtime.Gateway {
+	return func(job *runtime.Job) (func(*runtime.Result, error) (*runtime.Result, error), error) {
+		s, err := b.Open(&job.Call, access.Grants)
+		if err != nil {
+			return nil, err
+		}
+		job.Network, s.watch, s.onRefusal = s, access.Watch, access.Refused
+		if progress := job.Progress; progress != nil {
+			job.Progress = func(done, total int64, message string) { progress(done, total, s.ScrubText(message)) }
+		}
+		return s.end, nil
+	}
+}
+
+// end closes the session, and returns its call's outcome without secrets.
+func (s *Session) end(result *runtime.Result, err error) (*runtime.Result, error) {
+	s.Close()
+	var refusals []string
+	if s.onRefusal == nil {
+		refusals = s.Refusals()
+	}
+	if err == nil {
+		s.scrub(result)
+		result.Warnings = append(result.Warnings, refusals...)
+		return result, nil
+	}
+	message := err.Error()
+	for _, refusal := range refusals {
+		if !strings.Contains(message, refusal) {
+			message += "\n" + refusal
+		}
+	}
+	return nil, runtime.Errorf(runtime.AsError(err).Code, "%s", s.ScrubText(message)).Because(err)
+}
+
 // Open returns the network of a call, whose ID, tool and inputs must be final. With no grants the
 // session refuses everything. The caller closes it.
 func (b *Broker) Open(call *runtime.Call, grants []Grant) (*Session, error) {
@@ -69,7 +116,7 @@ func (b *Broker) Open(call *runtime.Call, grants []Grant) (*Session, error) {
 	if err != nil {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s: %w", call.Tool, err)
 	}
-	s := &Session{broker: b, callID: call.ID, tool: call.Tool, origin: call.Origin(), rules: rules,
+	s := &Session{broker: b, callID: call.ID, tool: call.Tool, caller: call.Caller, origin: call.Origin(), rules: rules,
 		connections: make(chan struct{}, maxConnections)}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	for _, grant := range grants {
@@ -97,14 +144,6 @@ func (s *Session) learn(forms *scrub.Set) {
 	defer s.mu.Unlock()
 	s.secrets.Store(s.secrets.Load().Union(forms))
 }
-
-// Watch shows every attempted request to see, before it is sent or refused. Call it before the
-// session is used. see runs on many goroutines.
-func (s *Session) Watch(see func(Attempt)) { s.watch = see }
-
-// OnRefusal shows see each message as it joins [Session.Refusals]. Call it before the session is
-// used. see must not use the session.
-func (s *Session) OnRefusal(see func(message string)) { s.onRefusal = see }
 
 // CACert implements [runtime.Network].
 func (s *Session) CACert() []byte {
@@ -171,7 +210,6 @@ func (s *Session) enter() bool {
 }
 
 // Close ends the session's requests and connections, and waits until observers have heard of them.
-// Scrub, ScrubText and Refusals still work afterwards.
 func (s *Session) Close() {
 	s.mu.Lock()
 	s.cancel()
@@ -182,10 +220,10 @@ func (s *Session) Close() {
 // ScrubText overwrites the session's secrets in text with asterisks.
 func (s *Session) ScrubText(text string) string { return s.secrets.Load().String(text) }
 
-// Scrub overwrites the session's secrets throughout a result, in place. The result may be nil.
-func (s *Session) Scrub(result *runtime.Result) {
+// scrub overwrites the session's secrets throughout a result, in place.
+func (s *Session) scrub(result *runtime.Result) {
 	secrets := s.secrets.Load()
-	if secrets == nil || result == nil {
+	if secrets == nil {
 		return
 	}
 	texts := []*string{&result.Sandbox.Reason, &result.Lost}

@@ -36,11 +36,12 @@ type Config struct {
 	// Floor rules out the tiers below it, for every tool.
 	Floor runtime.Tier `toml:"floor"`
 
-	Limits    manifest.Limits             `toml:"limits"`
-	Server    Server                      `toml:"server"`
-	Outputs   Outputs                     `toml:"outputs"`
-	Documents toolbox.Documents           `toml:"documents"`
-	Tools     map[string]toolbox.Settings `toml:"tools"`
+	Limits     manifest.Limits             `toml:"limits"`
+	Server     Server                      `toml:"server"`
+	Outputs    Outputs                     `toml:"outputs"`
+	Documents  toolbox.Documents           `toml:"documents"`
+	Tools      map[string]toolbox.Settings `toml:"tools"`
+	Principals map[string]Principal        `toml:"principals"`
 
 	Images     Images     `toml:"images"`
 	Containers Containers `toml:"containers"`
@@ -56,14 +57,12 @@ type Config struct {
 type Server struct {
 	// HTTP is the address to serve on, in place of stdio.
 	HTTP string `toml:"http"`
-	// TokenFile holds bearer tokens, one to a line and one for each client.
+	// TokenFile holds bearer tokens, one to a line, each with or without a name before it.
 	TokenFile string `toml:"token_file"`
 	// AllowedHosts and AllowedOrigins widen the Host and Origin checks.
 	AllowedHosts   []string `toml:"allowed_hosts"`
 	AllowedOrigins []string `toml:"allowed_origins"`
-	// Concurrency and Queue are as in [runtime.Options].
-	Concurrency int `toml:"concurrency"`
-	Queue       int `toml:"queue"`
+	runtime.Quota
 }
 
 // Outputs is the [outputs] table: how much of what calls write is kept, and for how long.
@@ -92,7 +91,7 @@ func Parse(name string, data []byte) (*Config, error) {
 	if c.Version != Version {
 		err = c.file.Errorf("version", "this Cordon reads version %d, not %d: upgrade it", Version, c.Version)
 	}
-	for _, settle := range []func() error{c.settle, c.settleImages, c.settleContainers, c.settleMicroVM, c.settleNetwork, c.settleAudit, c.settleServers} {
+	for _, settle := range []func() error{c.settle, c.settlePrincipals, c.settleImages, c.settleContainers, c.settleMicroVM, c.settleNetwork, c.settleAudit, c.settleServers} {
 		if err == nil {
 			err = settle()
 		}
@@ -111,23 +110,20 @@ func (c *Config) settle() error {
 	for key, paths := range map[string][]string{
 		"roots": c.Roots, "internal_roots": c.InternalRoots, "credential_exceptions": c.CredentialExceptions, "tool_dirs": c.ToolDirs,
 	} {
-		for i, path := range paths {
-			if path == "" {
-				return c.file.Errorf(key, "a path is empty")
-			}
-			paths[i] = c.absolute(path)
+		if err := c.settlePaths(key, paths); err != nil {
+			return err
 		}
 	}
 	c.Server.TokenFile = c.absolute(c.Server.TokenFile)
 	for key, value := range map[string]int64{
-		"server.concurrency": int64(c.Server.Concurrency), "outputs.quota": int64(c.Outputs.Quota),
+		"outputs.quota":   int64(c.Outputs.Quota),
 		"documents.depth": int64(c.Documents.Depth), "documents.members": int64(c.Documents.Members), "documents.expanded": int64(c.Documents.Expanded),
 	} {
 		if value < 0 {
 			return c.file.Errorf(key, "this cannot be negative")
 		}
 	}
-	if err := c.checkBounds("", c.Floor, c.Limits); err != nil {
+	if err := cmp.Or(c.checkQuota("server.", c.Server.Quota), c.checkBounds("", c.Floor, c.Limits)); err != nil {
 		return err
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Tools)) {
@@ -171,6 +167,15 @@ func (c *Config) checkBounds(table string, floor runtime.Tier, limits manifest.L
 	}
 	if err := limits.Validate(); err != nil {
 		return c.file.Errorf(table+"limits", "%w", err)
+	}
+	return nil
+}
+
+func (c *Config) settlePaths(key string, paths []string) error {
+	for i, path := range paths {
+		if paths[i] = c.absolute(path); path == "" {
+			return c.file.Errorf(key, "a path is empty")
+		}
 	}
 	return nil
 }

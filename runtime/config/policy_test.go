@@ -1,6 +1,8 @@
 package config_test
 
 import (
+	"github.com/cordon/cordon/internal/cordontest"
+
 	"context"
 	"encoding/json"
 	"fmt"
@@ -19,22 +21,14 @@ import (
 )
 
 // witness notes that a call reached its tier. A module there may ask to move up.
-type witness struct {
-	tier    runtime.Tier
-	reached *[]runtime.Tier
-	answer  error
-}
-
-func (w witness) Tier() runtime.Tier                         { return w.tier }
-func (w witness) Check(context.Context, *runtime.Call) error { return nil }
-func (w witness) Close() error                               { return nil }
-
-func (w witness) Run(_ context.Context, call *runtime.Call) (*runtime.Result, error) {
-	*w.reached = append(*w.reached, w.tier)
-	if call.Module == nil {
-		return &runtime.Result{}, nil
-	}
-	return &runtime.Result{Reply: &wire.Reply{}}, w.answer
+func witness(tier runtime.Tier, reached *[]runtime.Tier, answer error) runtime.Sandbox {
+	return &cordontest.Fake{Level: tier, Run: func(_ context.Context, job *runtime.Job) (*runtime.Result, error) {
+		*reached = append(*reached, tier)
+		if job.Module == nil {
+			return &runtime.Result{}, nil
+		}
+		return &runtime.Result{Reply: &wire.Reply{}}, answer
+	}}
 }
 
 // The test knows what is code, what is external and what acts from how it made each case, and asks
@@ -122,10 +116,10 @@ func TestNoConfigManifestOrArgumentLowersAFloor(t *testing.T) {
 		answer := []error{nil, runtime.ErrNeedsNative, runtime.ErrOutOfMemory}[random.IntN(3)]
 		for tier := runtime.Wasm; tier <= runtime.MicroVM; tier++ {
 			if random.IntN(4) > 0 {
-				options.Sandboxes = append(options.Sandboxes, witness{tier, &reached, answer})
+				options.Sandboxes = append(options.Sandboxes, witness(tier, &reached, answer))
 			}
 		}
-		module := &runtime.Module{}
+		module := &runtime.Module{Digest: "module"}
 		request := toolbox.Request{Tool: tool}
 		if request.Args, _ = json.Marshal(args); chance() {
 			request.Tier = runtime.Tier(1 + random.IntN(4))

@@ -3,7 +3,6 @@ package manifest
 import (
 	"encoding/json"
 	"errors"
-	"io"
 	"slices"
 	"strings"
 	"testing"
@@ -34,12 +33,12 @@ func parse(t testing.TB, text string) *Manifest {
 	return m
 }
 
-func call(m *Manifest, args string) (*runtime.Call, error) {
+func call(m *Manifest, args string) (*runtime.Job, error) {
 	values, err := m.Arguments.Check([]byte(args))
 	if err != nil {
 		return nil, err
 	}
-	return m.Call(values, &runtime.Module{}, func(path string) (runtime.File, error) {
+	return m.Job(values, &runtime.Module{}, func(path string) (runtime.File, error) {
 		return runtime.File{Name: path, Origin: runtime.Internal}, nil
 	})
 }
@@ -56,7 +55,7 @@ func TestArgumentsBecomeSeparateItems(t *testing.T) {
 		}
 	}
 	got, _ := call(m, `{"query": "-select\n1", "inputs": ["a"]}`)
-	if stdin, _ := io.ReadAll(got.Command.Stdin); string(stdin) != "-select\n1" || string(got.Args) != `{"inputs":["inputs.0"],"query":"-select\n1","to":"md"}` {
+	if stdin := got.Stdin.Data; string(stdin) != "-select\n1" || string(got.Args) != `{"inputs":["inputs.0"],"query":"-select\n1","to":"md"}` {
 		t.Errorf("stdin %q, args %s", stdin, got.Args)
 	}
 }

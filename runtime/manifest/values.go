@@ -15,21 +15,31 @@ import (
 // Values are the checked arguments of one call, defaults included, as compact JSON.
 type Values map[string]json.RawMessage
 
+// within is a JSON value that shares the bytes from which [json.Unmarshal] read it. It may be a whole document.
+type within []byte
+
+func (w *within) UnmarshalJSON(value []byte) error {
+	*w = slices.Clip(value)
+	return nil
+}
+
 // maxQuoted bounds how much of a caller's value an error repeats.
 const maxQuoted = 300
 
 // Check reads a call's arguments. A null counts as absent, as clients send it for an unused option.
 func (arguments Arguments) Check(args json.RawMessage) (Values, error) {
-	values := Values{}
+	var given map[string]within
 	if len(bytes.TrimSpace(args)) > 0 {
-		if err := json.Unmarshal(args, &values); err != nil {
+		if err := json.Unmarshal(args, &given); err != nil {
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "the arguments must be one JSON object: %w", err)
 		}
 	}
-	if values == nil {
-		values = Values{}
+	values := Values{}
+	for name, value := range given {
+		if string(value) != "null" {
+			values[name] = json.RawMessage(value)
+		}
 	}
-	maps.DeleteFunc(values, func(_ string, value json.RawMessage) bool { return string(value) == "null" })
 	names := slices.Sorted(maps.Keys(arguments))
 	for name := range values {
 		if _, known := arguments[name]; !known {
@@ -104,6 +114,14 @@ func shorten(message string) string {
 
 // Text returns a string argument's content, or any other argument's JSON. An absent one is empty.
 func (v Values) Text(name string) string { return text(v[name]) }
+
+// Bytes is Text, without a copy of a string that has no escapes.
+func (v Values) Bytes(name string) []byte {
+	if raw := v[name]; len(raw) > 0 && raw[0] == '"' && !bytes.Contains(raw, []byte(`\`)) {
+		return raw[1 : len(raw)-1]
+	}
+	return []byte(v.Text(name))
+}
 
 // List returns the Text of each item of a list argument.
 func (v Values) List(name string) []string { return v.texts(name, true) }

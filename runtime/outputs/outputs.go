@@ -1,7 +1,7 @@
 // Package outputs keeps the files that sandboxes wrote, so that work carries from one call to the
 // next while no sandbox does. Any number of processes may share the folder.
 //
-// A file is stored as DIR/v1/CLIENT/ID. Both names are the store's own: a name that a sandbox chose
+// A file is stored as DIR/v1/PRINCIPAL/ID. Both names are the store's own: a name that a sandbox chose
 // appears only in the URI, and never reaches the host's file system. An empty ID.gone stands for a
 // file that made way for newer ones.
 package outputs
@@ -11,10 +11,11 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"errors"
+	"fmt"
 	"io/fs"
+	"maps"
 	"net/url"
 	"os"
-	"path"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -24,6 +25,7 @@ import (
 
 	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/roots"
 )
 
 // Prefix starts the URI of every stored file.
@@ -32,8 +34,8 @@ const Prefix = "cordon://outputs/"
 const (
 	defaultQuota  = runtime.GiB
 	defaultExpiry = 24 * time.Hour
-	// clientShare is how many clients can fill their quotas before the store as a whole is full.
-	clientShare = 8
+	// principalShare is how many principals can fill their quotas before the store as a whole is full.
+	principalShare = 8
 	// blockSize is the least that a file counts for, so that the quota bounds their number too.
 	blockSize  = 4096
 	goneSuffix = ".gone"
@@ -42,17 +44,21 @@ const (
 // Options configures a [Store].
 type Options struct {
 	Dir string
-	// Quota is the space of one client of this Store, whose oldest files make way for new ones. The default is 1 GiB.
+	// Quota is the space of one principal of this Store, whose oldest files make way for new ones. The default is 1 GiB.
 	Quota runtime.Size
+	// Quotas are those of single principals.
+	Quotas map[string]runtime.Size
 	// Expiry is how long the files that this Store writes are kept. The default is 24 hours.
 	Expiry time.Duration
 }
 
-// Store holds output files, each readable only by the client whose call wrote it.
+// Store holds output files, each readable only by the principal whose call wrote it.
 type Store struct {
 	options Options
+	// largest is the largest quota.
+	largest runtime.Size
 	writing sync.Mutex
-	// written has this Store's own files by client, oldest first. No others count against a quota.
+	// written has this Store's own files by principal, oldest first. No others count against a quota.
 	written map[string][]stored
 }
 
@@ -66,43 +72,64 @@ func New(options Options) *Store {
 	options.Dir = filepath.Join(options.Dir, "v1")
 	options.Quota = cmp.Or(options.Quota, defaultQuota)
 	options.Expiry = cmp.Or(options.Expiry, defaultExpiry)
-	return &Store{options: options, written: map[string][]stored{}}
+	largest := slices.Max(slices.AppendSeq([]runtime.Size{options.Quota}, maps.Values(options.Quotas)))
+	return &Store{options: options, largest: largest, written: map[string][]stored{}}
 }
 
-func (s *Store) folder(client string) string {
-	sum := sha256.Sum256([]byte(client))
+// Dir returns the folder of all the principals' files.
+func (s *Store) Dir() string { return s.options.Dir }
+
+// TokenPrefix starts the principal of a token that has no name.
+const TokenPrefix = "token-"
+
+// TokenPrincipal returns that principal, which ends in the name of its folder.
+func TokenPrincipal(token string) string {
+	return fmt.Sprintf("%s%.16x", TokenPrefix, sha256.Sum256(fmt.Appendf(nil, "token %x", sha256.Sum256([]byte(token)))))
+}
+
+var tokenFolder = regexp.MustCompile(`^` + TokenPrefix + `([0-9a-f]{32})$`)
+
+func (s *Store) folder(principal string) string {
+	if match := tokenFolder.FindStringSubmatch(principal); match != nil {
+		return filepath.Join(s.options.Dir, match[1])
+	}
+	sum := sha256.Sum256([]byte(principal))
 	return filepath.Join(s.options.Dir, hex.EncodeToString(sum[:16]))
 }
 
-// Put stores the files of one call, all or none. It returns their URIs, and those of the client's
+// Put stores the files of one call, all or none. It returns their URIs, and those of the principal's
 // earlier files that made way.
-func (s *Store) Put(client string, files []runtime.File) (uris, dropped []string, _ error) {
+func (s *Store) Put(principal string, files []runtime.File) (uris, dropped []string, _ error) {
 	var need runtime.Size
 	for _, file := range files {
 		need += footprint(int64(len(file.Data)))
 	}
-	if need > s.options.Quota {
-		return nil, nil, runtime.Errorf(runtime.ErrLimitExceeded, "they take %s, and the quota is %s: write less, or raise outputs.quota", need, s.options.Quota)
+	quota, setting := s.options.Quota, "outputs.quota"
+	if own := s.options.Quotas[principal]; own != 0 {
+		quota, setting = own, "principals."+principal+".outputs"
+	}
+	if need > quota {
+		return nil, nil, runtime.Errorf(runtime.ErrLimitExceeded, "they take %s, and the quota is %s: write less, or raise %s", need, quota, setting)
 	}
 	s.writing.Lock()
 	defer s.writing.Unlock()
 	others := s.sweep()
-	own, oldest, used := s.written[client], 0, need+sizeOf(s.written[client])
-	for ; used > s.options.Quota; oldest++ {
+	own, oldest, used := s.written[principal], 0, need+sizeOf(s.written[principal])
+	for ; used > quota; oldest++ {
 		used -= own[oldest].size
 	}
 	for name, files := range s.written {
-		if others -= sizeOf(files); name != client {
+		if others -= sizeOf(files); name != principal {
 			used += sizeOf(files)
 		}
 	}
 	// A small quota does not shrink the folder, since other processes fill it too.
-	if used > clientShare*s.options.Quota || used+others > clientShare*max(s.options.Quota, defaultQuota) {
+	if room := principalShare * s.largest; used > room || used+others > max(room, principalShare*defaultQuota) {
 		return nil, nil, runtime.Errorf(runtime.ErrLimitExceeded, "the store is full, with %s of other callers' files: wait for some to expire, delete %s, or raise outputs.quota",
 			used+others-need-sizeOf(own[oldest:]), s.options.Dir)
 	}
 	// The old files go last, so that a failure costs none of them.
-	added, err := s.write(client, files)
+	added, err := s.write(principal, files)
 	if err != nil {
 		return nil, nil, runtime.Errorf(runtime.ErrLimitExceeded, "%w: make room for %s", err, s.options.Dir)
 	}
@@ -114,7 +141,7 @@ func (s *Store) Put(client string, files []runtime.File) (uris, dropped []string
 	for _, file := range added {
 		uris = append(uris, file.uri)
 	}
-	s.written[client] = append(own[oldest:], added...)
+	s.written[principal] = append(own[oldest:], added...)
 	return uris, dropped, nil
 }
 
@@ -127,14 +154,14 @@ func sizeOf(files []stored) (size runtime.Size) {
 
 func footprint(size int64) runtime.Size { return max(runtime.Size(size), blockSize) }
 
-func (s *Store) write(client string, files []runtime.File) (added []stored, _ error) {
-	if err := os.MkdirAll(s.folder(client), 0o700); err != nil {
+func (s *Store) write(principal string, files []runtime.File) (added []stored, _ error) {
+	if err := os.MkdirAll(s.folder(principal), 0o700); err != nil {
 		return nil, err
 	}
 	expires := time.Now().Add(s.options.Expiry)
 	for _, file := range files {
 		id := newID(expires)
-		path := filepath.Join(s.folder(client), id)
+		path := filepath.Join(s.folder(principal), id)
 		added = append(added, stored{path, Prefix + id + "/" + escape(file.Name), footprint(int64(len(file.Data)))})
 		if err := os.WriteFile(path, file.Data, 0o600); err != nil {
 			for _, file := range added {
@@ -176,9 +203,9 @@ func (s *Store) sweep() (total runtime.Size) {
 		}
 		return nil
 	})
-	for client, files := range s.written {
-		if s.written[client] = slices.DeleteFunc(files, func(file stored) bool { return !present[file.path] }); len(s.written[client]) == 0 {
-			delete(s.written, client)
+	for principal, files := range s.written {
+		if s.written[principal] = slices.DeleteFunc(files, func(file stored) bool { return !present[file.path] }); len(s.written[principal]) == 0 {
+			delete(s.written, principal)
 		}
 	}
 	return total
@@ -195,8 +222,8 @@ func (s *Store) expiry(info fs.FileInfo) time.Time {
 
 var reference = regexp.MustCompile(`^` + Prefix + `([a-z2-7]{26,64})/(.+)$`)
 
-// Get returns a stored file, under the last element of its name. Its origin is external.
-func (s *Store) Get(client, uri string) (runtime.File, error) {
+// Get returns a stored file of at most limit bytes, as [roots.Unread] does.
+func (s *Store) Get(principal, uri string, limit runtime.Size) (runtime.File, error) {
 	missing := func(cause string) (runtime.File, error) {
 		return runtime.File{}, runtime.Errorf(runtime.ErrInvalidInput, "%.200q %s", uri, cause)
 	}
@@ -208,7 +235,7 @@ func (s *Store) Get(client, uri string) (runtime.File, error) {
 	if wire.CheckName(name) != nil {
 		return missing("is not the URI of an output: pass it exactly as a result gave it")
 	}
-	file := filepath.Join(s.folder(client), id)
+	file := filepath.Join(s.folder(principal), id)
 	expires, known := expiryOf(id)
 	if info, err := os.Stat(file); err == nil {
 		expires, known = s.expiry(info), true
@@ -216,9 +243,9 @@ func (s *Store) Get(client, uri string) (runtime.File, error) {
 	if known && time.Now().After(expires) {
 		return missing("expired at " + expires.UTC().Format(time.RFC3339) + " (outputs.expiry): run the call that wrote it again")
 	}
-	data, err := os.ReadFile(file)
-	if err == nil {
-		return runtime.File{Name: path.Base(name), Origin: runtime.External, Data: data}, nil
+	found, err := roots.Unread(name, func() (*os.File, error) { return os.Open(file) }, limit)
+	if err == nil || errors.Is(err, runtime.ErrLimitExceeded) {
+		return found, err
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
 		return missing("cannot be read: " + err.Error())
@@ -226,5 +253,5 @@ func (s *Store) Get(client, uri string) (runtime.File, error) {
 	if _, err := os.Stat(file + goneSuffix); err == nil {
 		return missing("made way for newer files when its writer's quota was full (outputs.quota): run the call that wrote it again")
 	}
-	return missing("is not a stored output of this client: another client or session wrote it, its id is mistyped, or its file was deleted")
+	return missing("is not a stored output of this caller: another principal wrote it, its id is mistyped, or its file was deleted")
 }

@@ -25,7 +25,7 @@ func put(t *testing.T, s *Store, client, name string, size int) string {
 
 func missing(t *testing.T, s *Store, client, uri, cause string) {
 	t.Helper()
-	if _, err := s.Get(client, uri); !errors.Is(err, runtime.ErrInvalidInput) || !strings.Contains(err.Error(), cause) {
+	if _, err := s.Get(client, uri, runtime.GiB); !errors.Is(err, runtime.ErrInvalidInput) || !strings.Contains(err.Error(), cause) {
 		t.Errorf("want %q, got %v", cause, err)
 	}
 }
@@ -33,7 +33,7 @@ func missing(t *testing.T, s *Store, client, uri, cause string) {
 func present(t *testing.T, s *Store, client string, uris ...string) {
 	t.Helper()
 	for _, uri := range uris {
-		if _, err := s.Get(client, uri); err != nil {
+		if _, err := s.Get(client, uri, runtime.GiB); err != nil {
 			t.Error(err)
 		}
 	}
@@ -42,12 +42,12 @@ func present(t *testing.T, s *Store, client string, uris ...string) {
 func TestAnOutputIsExternalAndItsClientsAlone(t *testing.T) {
 	s := New(Options{Dir: t.TempDir()})
 	uri := put(t, s, "a", "plots/50% of é+?#.png", 3)
-	if file, err := s.Get("a", uri); err != nil || file.Name != "50% of é+?#.png" || file.Origin != runtime.External || len(file.Data) != 3 {
+	if file, err := s.Get("a", uri, runtime.GiB); err != nil || file.Name != "50% of é+?#.png" || file.Origin != runtime.External || len(file.Data) != 3 {
 		t.Errorf("%+v, %v", file, err)
 	}
 	id, _, _ := strings.Cut(strings.TrimPrefix(uri, Prefix), "/")
 	for _, other := range []string{uri, Prefix + "../" + filepath.Base(s.folder("a")) + "/" + id + "/x"} {
-		if _, err := s.Get("b", other); !errors.Is(err, runtime.ErrInvalidInput) {
+		if _, err := s.Get("b", other, runtime.GiB); !errors.Is(err, runtime.ErrInvalidInput) {
 			t.Errorf("%s: %v", other, err)
 		}
 	}
@@ -74,7 +74,7 @@ func TestTheQuotaDropsOnlyTheCallersOwnOldest(t *testing.T) {
 
 func TestManyClientsCannotFillTheDisk(t *testing.T) {
 	s := New(Options{Dir: t.TempDir(), Quota: 5000})
-	for i := range clientShare {
+	for i := range principalShare {
 		put(t, s, fmt.Sprint(i), "x", 5000)
 	}
 	if _, _, err := s.Put("late", []runtime.File{{Name: "x"}}); !errors.Is(err, runtime.ErrLimitExceeded) {

@@ -148,8 +148,8 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 // Whatever goes wrong outside the roots is errOutside, so that errors say nothing of what is there.
 func (r *Roots) walk(absolute string) (*Place, error) {
 	place := &Place{Origin: runtime.Internal}
-	folders := make([]*folder, len(r.roots))
-	for i, root := range r.roots {
+	folders := make([]*folder, len(r.labels))
+	for i, root := range r.labels {
 		folders[i] = root.current()
 	}
 	current, pending := top(absolute)
@@ -185,9 +185,9 @@ func (r *Roots) walk(absolute string) (*Place, error) {
 				continue
 			}
 		}
-		for i, root := range r.roots {
+		for i, root := range r.labels {
 			if folders[i] != nil && os.SameFile(info, folders[i].info) {
-				if place.Origin = max(place.Origin, root.Origin); place.root == nil {
+				if place.Origin = max(place.Origin, root.Origin); place.root == nil && !root.Closed {
 					place.root, entered = folders[i], current
 				}
 			}
@@ -225,7 +225,7 @@ func elements(path string) []string {
 // Reach returns the least trusted origin of anything at or under a place.
 func (r *Roots) Reach(place *Place) runtime.Origin {
 	origin := place.Origin
-	for _, root := range r.roots {
+	for _, root := range r.labels {
 		for dir, parent := root.Path, ""; dir != parent; dir, parent = filepath.Dir(dir), dir {
 			if info, err := os.Stat(dir); err != nil || os.SameFile(info, place.info) {
 				origin = max(origin, root.Origin)

@@ -15,7 +15,7 @@ const MaxEntries = 100_000
 // Entries returns what a folder holds, by name, and whether it holds more than [MaxEntries]. Links
 // are not followed.
 func (p *Place) Entries() (entries []fs.FileInfo, more bool, err error) {
-	folder, _, err := p.open()
+	folder, err := p.open()
 	if err != nil {
 		return nil, false, err
 	}

@@ -4,8 +4,6 @@ package roots
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -20,12 +18,15 @@ import (
 type Root struct {
 	Path   string
 	Origin runtime.Origin
+	// Closed marks another principal's root. It opens nothing, but its label still holds for what is in it.
+	Closed bool
 }
 
 // Roots is a set of open roots. It is safe for concurrent use. Nil is the empty set.
 type Roots struct {
-	roots       []*root
-	credentials credential.List
+	// labels has all the roots, and roots those that are not closed.
+	roots, labels []*root
+	credentials   credential.List
 }
 
 type root struct {
@@ -73,10 +74,12 @@ func Open(list ...Root) (*Roots, error) {
 			_ = r.Close()
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s cannot be opened: %w", given.Path, cause(err))
 		}
-		added := &root{Root: Root{opened.path, given.Origin}}
+		added := &root{Root: Root{opened.path, given.Origin, given.Closed}}
 		added.given, _ = filepath.Abs(given.Path) // openFolder has done the same.
 		added.last.Store(opened)
-		r.roots = append(r.roots, added)
+		if r.labels = append(r.labels, added); !given.Closed {
+			r.roots = append(r.roots, added)
+		}
 	}
 	for _, root := range r.roots {
 		if place, err := r.walk(root.Path); err == nil {
@@ -115,7 +118,7 @@ func openFolder(path string) (*folder, error) {
 // Close releases the roots.
 func (r *Roots) Close() error {
 	var errs []error
-	for _, root := range r.all() {
+	for _, root := range r.labels {
 		errs = append(errs, root.last.Load().handle.Close())
 	}
 	return errors.Join(errs...)
@@ -137,65 +140,36 @@ func (r *Roots) List() []Root {
 	return list
 }
 
-// Read returns the content of a regular file, of at most limit bytes.
-func (p *Place) Read(limit runtime.Size) ([]byte, error) {
+// File returns a regular file of at most limit bytes, as [Unread] does.
+func (p *Place) File(limit runtime.Size) (runtime.File, error) {
 	if p.IsDir() {
-		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s is a folder: name a file in it", p.given)
+		return runtime.File{}, runtime.Errorf(runtime.ErrInvalidInput, "%s is a folder: name a file in it", p.given)
 	}
-	file, info, err := p.open()
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	return ReadAll(file, info.Size(), p.given, limit)
+	file, err := Unread(p.given, p.open, limit)
+	file.Origin = p.Origin
+	return file, err
 }
 
 // open refuses a file that was swapped since the walk, so that its label and type still hold.
-func (p *Place) open() (*os.File, fs.FileInfo, error) {
+func (p *Place) open() (*os.File, error) {
 	// O_NONBLOCK keeps a FIFO that has just taken the file's place from blocking the call.
 	file, err := p.root.handle.OpenFile(p.Relative, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, nil, pathError(p.given, err)
+		return nil, pathError(p.given, err)
 	}
 	info, err := file.Stat()
 	if err != nil || !os.SameFile(info, p.info) || info.Mode().Type() != p.info.Mode().Type() {
 		_ = file.Close()
-		return nil, nil, runtime.Errorf(runtime.ErrInvalidInput, "%s changed while it was being opened: try again", p.given)
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s changed while it was being opened: try again", p.given)
 	}
 	if kernel, err := ofKernel(file); kernel || err != nil {
 		_ = file.Close()
 		if err != nil {
-			return nil, nil, pathError(p.given, err)
+			return nil, pathError(p.given, err)
 		}
-		return nil, nil, runtime.Errorf(runtime.ErrDenied, "%s is part of /proc or /sys: only regular files and folders are read", p.given)
+		return nil, runtime.Errorf(runtime.ErrDenied, "%s is part of /proc or /sys: only regular files and folders are read", p.given)
 	}
-	return file, info, nil
-}
-
-// ReadAll reads an input of at most limit bytes. size is its expected length, or 0 if unknown.
-func ReadAll(source io.Reader, size int64, name string, limit runtime.Size) ([]byte, error) {
-	if size > int64(limit) {
-		return nil, runtime.InputError(fmt.Sprintf("%s (%s)", name, runtime.Size(size)), limit)
-	}
-	source = io.LimitReader(source, int64(limit)+1)
-	// One byte more than expected shows the end without a second allocation.
-	data := make([]byte, max(size, 0)+1)
-	n, err := 0, error(nil)
-	for more := 0; n < len(data) && err == nil; n += more {
-		more, err = source.Read(data[n:])
-	}
-	if data = data[:n]; err == nil {
-		var rest []byte
-		rest, err = io.ReadAll(source)
-		data = append(data, rest...)
-	}
-	if err != nil && err != io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.
-		return nil, pathError(name, err)
-	}
-	if len(data) > int(limit) {
-		return nil, runtime.InputError(name, limit)
-	}
-	return data, nil
+	return file, nil
 }
 
 func pathError(path string, err error) error {

@@ -51,7 +51,7 @@ func read(r *Roots, path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	data, err := place.Read(100)
+	data, err := load(place)
 	return fmt.Sprint(string(data), " ", place.Origin), err
 }
 
@@ -61,8 +61,8 @@ func TestWhatIsReadAndItsLabel(t *testing.T) {
 		"ex/to-in -> ../in/a", "in/via-ex -> ../ex/to-in", "in/out -> ../secret", "in/out-dir -> TOP", "in/loop -> loop",
 		"in/dangling -> ../nothing", "alias -> in", "in/via-outside -> ../alias/a")
 	must(t, syscall.Mkfifo(top+"/in/fifo", 0o644))
-	r := open(t, Root{top + "/alias", runtime.Internal}, Root{top + "/in/uploads", runtime.External},
-		Root{top + "/ex", runtime.External}, Root{top + "/ex/vetted", runtime.Internal})
+	r := open(t, Root{Path: top + "/alias", Origin: runtime.Internal}, Root{Path: top + "/in/uploads", Origin: runtime.External},
+		Root{Path: top + "/ex", Origin: runtime.External}, Root{Path: top + "/ex/vetted", Origin: runtime.Internal})
 	t.Chdir(top)
 	for path, want := range map[string]string{
 		"a": "in/a internal", "./a": "in/a internal", top + "/in/a": "in/a internal", top + "/alias/a": "in/a internal", "in/a": "in/a internal",
@@ -118,7 +118,7 @@ func TestAFileSwappedAfterItWasFoundIsNotRead(t *testing.T) {
 	} {
 		place, err := r.Find(name)
 		must(t, errors.Join(err, os.Remove(place.Path()), swap(place.Path())))
-		if data, err := place.Read(100); err == nil {
+		if data, err := load(place); err == nil {
 			t.Errorf("%s: read %q", name, data)
 		}
 	}
@@ -154,7 +154,7 @@ func TestRandomLinksNeverLeakOrUpgrade(t *testing.T) {
 			entries = append(entries, folder+"/f", folder+"/l -> "+path(), folder+"/m -> "+path())
 		}
 		top := tree(t, entries...)
-		r := open(t, Root{top + "/in", runtime.Internal}, Root{top + "/in/ex", runtime.External}, Root{top + "/ex", runtime.External})
+		r := open(t, Root{Path: top + "/in", Origin: runtime.Internal}, Root{Path: top + "/in/ex", Origin: runtime.External}, Root{Path: top + "/ex", Origin: runtime.External})
 		for _, folder := range folders {
 			for _, end := range []string{"l", "m", "l/f", "m/f", "l/m", "l/ex/f", "m/out/f"} {
 				full := top + "/" + folder + "/" + end
@@ -173,4 +173,12 @@ func TestRandomLinksNeverLeakOrUpgrade(t *testing.T) {
 	if reads < 50 {
 		t.Fatalf("only %d paths led to a file", reads)
 	}
+}
+
+func load(place *Place) ([]byte, error) {
+	file, err := place.File(100)
+	if err == nil {
+		file, err = file.Load()
+	}
+	return file.Data, err
 }

@@ -64,7 +64,7 @@ func noise(size int) []byte {
 func bytesPassUnchanged(s *suite) {
 	data := noise(2<<20 + 17)
 	call := s.shell(`cat; cp "/in/deep/er/é b.bin" /in/empty /out/`)
-	call.Command.Stdin = bytes.NewReader(data)
+	call.Stream = bytes.NewReader(data)
 	call.Files = []runtime.File{{Name: "deep/er/é b.bin", Data: data}, {Name: "empty"}}
 	result := s.run(call)
 	s.equal("stderr", string(result.Stderr), "")
@@ -89,14 +89,14 @@ type finished struct {
 }
 
 // converse starts a call whose stdin and stdout stay with the test.
-func (s *suite) converse(ctx context.Context, call *runtime.Call) (io.Writer, *bufio.Reader, <-chan finished) {
+func (s *suite) converse(ctx context.Context, call *runtime.Job) (io.Writer, *bufio.Reader, <-chan finished) {
 	stdin, say := io.Pipe()
 	hear, stdout := io.Pipe()
 	s.Cleanup(func() { _, _ = say.Close(), hear.Close() })
-	call.Command.Stdin, call.Command.Stdout = stdin, stdout
+	call.Stream, call.Stdout = stdin, stdout
 	done := make(chan finished, 1)
 	go func() {
-		result, err := s.sandbox.Run(ctx, call)
+		result, err := runtime.Once(ctx, s.sandbox, call)
 		_, _ = stdout.CloseWithError(err), stdin.CloseWithError(err)
 		done <- finished{result, err}
 	}()
@@ -160,7 +160,7 @@ func cancellation(s *suite) {
 	if end := <-done; !errors.Is(end.err, context.Canceled) {
 		s.Errorf("Run = %+v, %v; want context.Canceled", end.result, end.err)
 	}
-	if _, err := s.sandbox.Run(ctx, s.shell("true")); !errors.Is(err, context.Canceled) {
+	if _, err := runtime.Once(ctx, s.sandbox, s.shell("true")); !errors.Is(err, context.Canceled) {
 		s.Errorf("a call that was cancelled beforehand returned %v", err)
 	}
 }
@@ -170,7 +170,7 @@ func concurrentCalls(s *suite) {
 	for i := range 3 {
 		calls.Go(func() {
 			call := s.shell(fmt.Sprintf("touch /work/file-%d; sleep 1; echo *", i))
-			result, err := s.sandbox.Run(s.Context(), call)
+			result, err := runtime.Once(s.Context(), s.sandbox, call)
 			if err != nil {
 				s.Errorf("Run: %v", err)
 				return

@@ -30,7 +30,7 @@ def fail():
     raise ValueError("no good")
 fail()
 `)
-	call.Command.Stdin = strings.NewReader("é\n")
+	call.Stream = strings.NewReader("é\n")
 	result := s.run(call)
 	s.equal("stdout", string(result.Stdout), "__main__ ['/work/main.py'] /work é False\nat exit\n")
 	s.equal("stderr", string(result.Stderr), `Traceback (most recent call last):

@@ -45,19 +45,19 @@ var moduleCases = []contractCase{
 	{"Precompiled", modulePrecompiled},
 }
 
-func (s *suite) moduleCall(module *runtime.Module) *runtime.Call {
-	return &runtime.Call{ID: runtime.NewID(), Tool: "contract", Limits: s.Limits, Module: module}
+func (s *suite) moduleCall(module *runtime.Module) *runtime.Job {
+	return &runtime.Job{Call: runtime.Call{ID: runtime.NewID(), Tool: "contract", Limits: s.Limits}, Module: module}
 }
 
 // tool returns a call of modules/tool.wat with one argument.
-func (s *suite) tool(action, value string) *runtime.Call {
+func (s *suite) tool(action, value string) *runtime.Job {
 	call := s.moduleCall(wasm.NewModule("tool", toolBinary))
 	call.Args, _ = json.Marshal(map[string]string{action: value}) // Strings always marshal.
 	return call
 }
 
 // replay returns a call that emits frames, each written as its kind and then its payload.
-func (s *suite) replay(frames ...string) *runtime.Call {
+func (s *suite) replay(frames ...string) *runtime.Job {
 	var stream []byte
 	for _, frame := range frames {
 		stream = wire.AppendFrame(stream, wire.Kind(frame[0]), []byte(frame[1:]))
@@ -67,7 +67,7 @@ func (s *suite) replay(frames ...string) *runtime.Call {
 	return call
 }
 
-func (s *suite) replyText(call *runtime.Call) string {
+func (s *suite) replyText(call *runtime.Job) string {
 	s.Helper()
 	result := s.run(call)
 	if result.Reply == nil {
@@ -77,7 +77,7 @@ func (s *suite) replyText(call *runtime.Call) string {
 }
 
 // moduleFails expects an error that is want, and whose message has the parts.
-func (s *suite) moduleFails(call *runtime.Call, want error, parts ...string) {
+func (s *suite) moduleFails(call *runtime.Job, want error, parts ...string) {
 	s.Helper()
 	_, err := s.try(call)
 	if !errors.Is(err, want) {
@@ -160,7 +160,7 @@ func moduleCancellation(s *suite) {
 	call := s.replay("P0\x000\x00running")
 	call.Args = json.RawMessage(`{"replay": "", "spin": ""}`)
 	call.Progress = func(int64, int64, string) { cancel() }
-	if _, err := s.sandbox.Run(ctx, call); !errors.Is(err, context.Canceled) {
+	if _, err := runtime.Once(ctx, s.sandbox, call); !errors.Is(err, context.Canceled) {
 		s.Errorf("the error is %v, want %v", err, context.Canceled)
 	}
 }
@@ -189,7 +189,7 @@ func moduleConcurrent(s *suite) {
 	for i := range 3 {
 		group.Go(func() {
 			want := fmt.Sprint("call ", i)
-			if result, err := s.sandbox.Run(s.Context(), s.tool("echo", want)); err != nil {
+			if result, err := runtime.Once(s.Context(), s.sandbox, s.tool("echo", want)); err != nil {
 				s.Error(err)
 			} else {
 				s.equal("the text", string(result.Reply.Text), want)
@@ -218,7 +218,7 @@ func moduleNetwork(s *suite) {
 func moduleCommand(s *suite) {
 	data := noise(1<<20 + 3)
 	call := s.moduleCall(wasm.NewModule("copy", commandBinary))
-	call.Module.Argv, call.Module.Stdin = []string{"", "a b", "\xff"}, data[1:]
+	call.WASI.Argv, call.Stdin = []string{"", "a b", "\xff"}, &runtime.File{Data: data[1:]}
 	call.Files = []runtime.File{{Key: "a", Name: "a", Data: data}}
 	call.Limits.Output = 1000
 	result := s.run(call)
@@ -238,7 +238,7 @@ func modulePrecompiled(s *suite) {
 	defer host.Close()
 	call := s.tool("echo", "the same")
 	call.Module = host.Precompiled(call.Module)
-	want, err := host.Run(s.Context(), call)
+	want, err := runtime.Once(s.Context(), host, call)
 	if err != nil {
 		s.Fatal(err)
 	}

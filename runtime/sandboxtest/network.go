@@ -46,7 +46,7 @@ func (s *suite) newAPI() *api {
 }
 
 // grant lets the call read from the API through a real broker.
-func (s *suite) grant(call *runtime.Call, a *api) {
+func (s *suite) grant(call *runtime.Job, a *api) {
 	dir := s.TempDir()
 	files := map[string][]byte{
 		"ca.pem": pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.Certificate().Raw}),
@@ -64,7 +64,7 @@ func (s *suite) grant(call *runtime.Call, a *api) {
 	if err != nil {
 		s.Fatal(err)
 	}
-	session, err := b.Open(call, []broker.Grant{{
+	session, err := b.Open(&call.Call, []broker.Grant{{
 		Host: a.Listener.Addr().String(), Paths: []string{"/**"}, Addresses: []string{"127.0.0.1"}, Secret: "api_token",
 	}})
 	if err != nil {

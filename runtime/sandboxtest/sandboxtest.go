@@ -32,10 +32,9 @@ func Limits() runtime.Limits {
 }
 
 // Shell returns a call that runs script with the image's /bin/sh, under [Limits].
-func Shell(image, script string) *runtime.Call {
-	return &runtime.Call{
-		ID: runtime.NewID(), Tool: "contract", Limits: Limits(),
-		Command: &runtime.Command{Image: image, Argv: []string{"/bin/sh", "-c", script}},
+func Shell(image, script string) *runtime.Job {
+	return &runtime.Job{
+		Call: runtime.Call{ID: runtime.NewID(), Tool: "contract", Limits: Limits(), Command: &runtime.Command{Image: image, Argv: []string{"/bin/sh", "-c", script}}},
 	}
 }
 
@@ -76,29 +75,29 @@ type suite struct {
 	sandbox runtime.Sandbox
 }
 
-func (s *suite) shell(script string) *runtime.Call {
+func (s *suite) shell(script string) *runtime.Job {
 	call := Shell(s.Image, script)
 	call.Limits = s.Limits
 	return call
 }
 
-func (s *suite) code(language, source string) *runtime.Call {
+func (s *suite) code(language, source string) *runtime.Job {
 	call := s.shell("")
 	call.Command = &runtime.Command{Image: s.Image, Language: language, Source: source}
 	return call
 }
 
 // try runs a call as the dispatcher does.
-func (s *suite) try(call *runtime.Call) (*runtime.Result, error) {
+func (s *suite) try(call *runtime.Job) (*runtime.Result, error) {
 	s.Helper()
 	if err := s.sandbox.Check(s.Context(), call); err != nil {
 		s.Fatalf("Check: %v", err)
 	}
-	return s.sandbox.Run(s.Context(), call)
+	return runtime.Once(s.Context(), s.sandbox, call)
 }
 
 // run expects a result.
-func (s *suite) run(call *runtime.Call) *runtime.Result {
+func (s *suite) run(call *runtime.Job) *runtime.Result {
 	s.Helper()
 	result, err := s.try(call)
 	if err != nil {
@@ -108,7 +107,7 @@ func (s *suite) run(call *runtime.Call) *runtime.Result {
 }
 
 // output expects a clean exit, and returns stdout.
-func (s *suite) output(call *runtime.Call) string {
+func (s *suite) output(call *runtime.Job) string {
 	s.Helper()
 	result := s.run(call)
 	if result.ExitCode != 0 || result.Killed != "" {

@@ -25,38 +25,35 @@ func replySize(client *mcp.Implementation) int {
 	return 50_000
 }
 
-// SuitClients makes a server send only what its clients accept, and join their traces. [New] does it
-// for its own.
-func SuitClients(server *mcp.Server) {
-	server.AddReceivingMiddleware(func(next mcp.MethodHandler) mcp.MethodHandler {
-		return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
-			if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil {
-				parent, _ := call.Params.Meta["traceparent"].(string)
-				state, _ := call.Params.Meta["tracestate"].(string)
-				ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent, "tracestate": state})
-			}
-			result, err := next(ctx, method, request)
-			if err != nil {
-				return nil, err
-			}
-			switch result := result.(type) {
-			case *mcp.ListToolsResult:
-				for i, tool := range result.Tools {
-					result.Tools[i] = listable(tool)
-				}
-				result.Tools = slices.DeleteFunc(result.Tools, func(tool *mcp.Tool) bool { return tool == nil })
-			case *mcp.CallToolResult:
-				for i, content := range result.Content {
-					result.Content[i] = forVersion(request.(*mcp.CallToolRequest).ProtocolVersion(), content)
-				}
-			case *mcp.GetPromptResult:
-				for _, message := range result.Messages {
-					message.Content = forVersion(request.(*mcp.GetPromptRequest).ProtocolVersion(), message.Content)
-				}
-			}
-			return result, nil
+// suitClients makes a server send only what its clients accept, and join their traces.
+func suitClients(next mcp.MethodHandler) mcp.MethodHandler {
+	return func(ctx context.Context, method string, request mcp.Request) (mcp.Result, error) {
+		if call, ok := request.(*mcp.CallToolRequest); ok && call.Params != nil {
+			parent, _ := call.Params.Meta["traceparent"].(string)
+			state, _ := call.Params.Meta["tracestate"].(string)
+			ctx = propagation.TraceContext{}.Extract(ctx, propagation.MapCarrier{"traceparent": parent, "tracestate": state})
 		}
-	})
+		result, err := next(ctx, method, request)
+		if err != nil {
+			return nil, err
+		}
+		switch result := result.(type) {
+		case *mcp.ListToolsResult:
+			for i, tool := range result.Tools {
+				result.Tools[i] = listable(tool)
+			}
+			result.Tools = slices.DeleteFunc(result.Tools, func(tool *mcp.Tool) bool { return tool == nil })
+		case *mcp.CallToolResult:
+			for i, content := range result.Content {
+				result.Content[i] = forVersion(request.(*mcp.CallToolRequest).ProtocolVersion(), content)
+			}
+		case *mcp.GetPromptResult:
+			for _, message := range result.Messages {
+				message.Content = forVersion(request.(*mcp.GetPromptRequest).ProtocolVersion(), message.Content)
+			}
+		}
+		return result, nil
+	}
 }
 
 // forVersion puts into words what a version of the protocol cannot carry.

@@ -31,7 +31,7 @@ func dial(t *testing.T, url, request string) net.Conn {
 
 func TestStalledUploadsGiveUpTheirSlots(t *testing.T) {
 	s, sandbox := newServer()
-	url := listen(t, s, server.HTTPOptions{Tokens: []string{token}, Patience: 2 * time.Second})
+	url := listen(t, s, server.HTTPOptions{Token: token, Patience: 2 * time.Second})
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), cordontest.Bearer(token).To(url+"/mcp"), nil)
 	if err != nil {
 		t.Fatal(err)
@@ -65,7 +65,7 @@ func TestStalledUploadsGiveUpTheirSlots(t *testing.T) {
 func TestAReplyThatNobodyReadsIsGivenUp(t *testing.T) {
 	s, _ := newServer()
 	failed := make(chan error, 1)
-	url := listen(t, s, server.HTTPOptions{Tokens: []string{token}, Patience: time.Second, Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+	url := listen(t, s, server.HTTPOptions{Token: token, Patience: time.Second, Metrics: http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		_, err := w.Write(make([]byte, 64<<20))
 		failed <- err
 	})})

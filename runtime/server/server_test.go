@@ -30,11 +30,10 @@ var tier = sync.OnceValue(func() *wasm.Sandbox { return wasm.New(wasm.Options{Ca
 
 // faults is the real Wasm tier, but for files whose names ask for a fault.
 type faults struct {
-	*wasm.Sandbox
 	hung, released chan struct{}
 }
 
-func (f faults) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+func (f faults) run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
 	switch call.Files[0].Name {
 	case "panic":
 		panic("a secret of the host's")
@@ -48,19 +47,25 @@ func (f faults) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, e
 			call.Progress(done, 5, "working")
 		}
 	}
-	return f.Sandbox.Run(ctx, call)
+	return runtime.Once(ctx, tier(), call)
 }
 
 func newServer() (*server.Server, faults) {
-	sandbox := faults{tier(), make(chan struct{}, 1), make(chan struct{}, 1)}
-	return server.New(server.Options{Toolbox: toolbox.New(toolbox.Options{
-		Dispatcher: runtime.NewDispatcher(runtime.Options{Sandboxes: []runtime.Sandbox{sandbox}, Limits: runtime.Limits{Input: 20 * runtime.MiB}}),
-		Parsers:    toolbox.Parsers{Text: tools.Text(), Office: tools.Office(), PDF: tools.PDF()},
-	})}), sandbox
+	f := faults{make(chan struct{}, 1), make(chan struct{}, 1)}
+	s, err := server.New(server.Options{Toolbox: toolbox.New(toolbox.Options{
+		Dispatcher: runtime.NewDispatcher(runtime.Options{
+			Sandboxes: []runtime.Sandbox{&cordontest.Fake{Level: runtime.Wasm, Run: f.run}}, Limits: runtime.Limits{Input: 20 * runtime.MiB},
+		}),
+		Parsers: toolbox.Parsers{Text: tools.Text(), Office: tools.Office(), PDF: tools.PDF()},
+	})})
+	if err != nil {
+		panic(err)
+	}
+	return s, f
 }
 
 func listen(t *testing.T, s *server.Server, options server.HTTPOptions) string {
-	listener, err := server.Listen("0", options)
+	listener, err := s.Listen("0", options)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -69,7 +74,7 @@ func listen(t *testing.T, s *server.Server, options server.HTTPOptions) string {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 	done := make(chan error)
-	go func() { done <- s.Serve(ctx, listener, options) }()
+	go func() { done <- listener.Serve(ctx) }()
 	t.Cleanup(func() {
 		cancel()
 		if err := <-done; err != nil {
@@ -87,7 +92,7 @@ func overEach(t *testing.T, options *mcp.ClientOptions, test func(*testing.T, *m
 				s, sandbox := newServer()
 				var transport mcp.Transport
 				if name == "http" {
-					transport = cordontest.Bearer(token).To(listen(t, s, server.HTTPOptions{Tokens: []string{token}}) + "/mcp")
+					transport = cordontest.Bearer(token).To(listen(t, s, server.HTTPOptions{Token: token}) + "/mcp")
 				} else {
 					near, far := net.Pipe()
 					go func() { _ = s.ServeStdio(t.Context(), far, far); _ = far.Close() }()
@@ -214,8 +219,8 @@ const token = "0123456789abcdef"
 func TestHostOriginAndToken(t *testing.T) {
 	s, _ := newServer()
 	metrics := http.HandlerFunc(func(http.ResponseWriter, *http.Request) {})
-	listed := listen(t, s, server.HTTPOptions{Tokens: []string{token}, AllowedHosts: []string{"tools.test"}, AllowedOrigins: []string{"https://app.test"}})
-	locked := listen(t, s, server.HTTPOptions{Tokens: []string{token}, Metrics: metrics})
+	listed := listen(t, s, server.HTTPOptions{Token: token, AllowedHosts: []string{"tools.test"}, AllowedOrigins: []string{"https://app.test"}})
+	locked := listen(t, s, server.HTTPOptions{Token: token, Metrics: metrics})
 	for _, c := range []struct {
 		method, url, header, value string
 		want                       int
@@ -263,10 +268,11 @@ func TestHostOriginAndToken(t *testing.T) {
 }
 
 func TestEvenLoopbackNeedsAGoodToken(t *testing.T) {
-	for _, tokens := range [][]string{nil, {""}, {"short"}, {token + " x"}} {
-		if listener, err := server.Listen("127.0.0.1:0", server.HTTPOptions{Tokens: tokens}); err == nil {
+	s, _ := newServer()
+	for _, bad := range []string{"", "short", token + " x", token + " "} {
+		if listener, err := s.Listen("127.0.0.1:0", server.HTTPOptions{Token: bad}); err == nil {
 			_ = listener.Close()
-			t.Errorf("%q is enough", tokens)
+			t.Errorf("%q is enough", bad)
 		} else if !strings.Contains(err.Error(), "token") {
 			t.Error(err)
 		}

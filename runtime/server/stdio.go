@@ -8,7 +8,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
+	"os/signal"
+	"slices"
 	"sync"
+	"syscall"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
@@ -25,6 +29,15 @@ const drainTime = 30 * time.Second
 func maxMessage(input runtime.Size) int64 { return int64(input)*7/5 + int64(8*runtime.MiB) }
 
 func (s *Server) maxMessage() int64 { return maxMessage(s.options.Toolbox.InputLimit()) }
+
+// ClaimStdout returns stdout for the protocol alone: whatever else prints there goes to stderr. A
+// client that has gone then fails a write, and does not kill the process before its clean-up.
+func ClaimStdout() *os.File {
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	protocol := os.Stdout
+	os.Stdout = os.Stderr
+	return protocol
+}
 
 // ServeStdio serves one client, a message to a line, until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
@@ -187,13 +200,15 @@ func (l *lines) receive(in *bufio.Reader) {
 
 // readLine returns the next line. Of one that is too long it keeps the start, and skips the rest.
 func readLine(in *bufio.Reader, limit int64) (line []byte, tooLong bool, err error) {
-	for {
+	// A slice that grew piece by piece would leave several times the line as garbage.
+	var pieces [][]byte
+	for size := int64(0); ; {
 		piece, err := in.ReadSlice('\n')
-		if tooLong = tooLong || int64(len(line)+len(piece)) > limit; !tooLong {
-			line = append(line, piece...)
+		if size += int64(len(piece)); size <= limit {
+			pieces = append(pieces, bytes.Clone(piece))
 		}
 		if !errors.Is(err, bufio.ErrBufferFull) {
-			return line, tooLong, err
+			return slices.Concat(pieces...), size > limit, err
 		}
 	}
 }

@@ -58,13 +58,13 @@ func NewMetrics() *Metrics {
 }
 
 // Begin implements [runtime.Observer].
-func (m *Metrics) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(runtime.Outcome), error) {
+func (m *Metrics) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(*runtime.Job) error, func(runtime.Outcome)) {
 	start := time.Now()
 	m.running.Inc()
-	return ctx, func(end runtime.Outcome) {
+	return ctx, nil, func(end runtime.Outcome) {
 		m.running.Dec()
 		tier := cmp.Or(end.Report.Tier.String(), "none")
-		m.calls.WithLabelValues(call.Tool, tier, end.Report.Origin.String(), outcome.Name(end)).Inc()
+		m.calls.WithLabelValues(call.Tool, tier, end.Report.Origin.String(), outcome.Name(call, end)).Inc()
 		m.callTime.WithLabelValues(call.Tool, tier).Observe(time.Since(start).Seconds())
 		if from := end.Report.EscalatedFrom; from != 0 {
 			m.escalations.WithLabelValues(from.String(), tier).Inc()
@@ -74,7 +74,7 @@ func (m *Metrics) Begin(ctx context.Context, call *runtime.Call) (context.Contex
 			m.phaseTime.WithLabelValues(tier, "run").Observe(result.Usage.Run.Seconds())
 			m.phaseTime.WithLabelValues(tier, "teardown").Observe(result.Usage.Teardown.Seconds())
 		}
-	}, nil
+	}
 }
 
 // Request implements [broker.Observer].

@@ -25,7 +25,7 @@ func observe(observer interface {
 	runtime.Observer
 	broker.Observer
 }) {
-	_, end, _ := observer.Begin(context.Background(), &runtime.Call{ID: "c1", Tool: "probe"})
+	_, _, end := observer.Begin(context.Background(), &runtime.Call{ID: "c1", Tool: "probe", Caller: runtime.Caller{Principal: "ana", Conversation: "talk"}})
 	observer.Request(broker.Event{CallID: "c1", Tool: "probe", Method: "GET", Grant: "api", Outcome: broker.Allowed, Status: 200, Received: 7, Start: time.Now()})
 	end(runtime.Outcome{Report: runtime.Report{Tier: runtime.GVisor, EscalatedFrom: runtime.Wasm, Reason: "private"}, Err: runtime.Errorf(runtime.ErrTimeout, "private")})
 }

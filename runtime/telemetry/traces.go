@@ -75,15 +75,15 @@ func exporterFromEnv(ctx context.Context) (sdktrace.SpanExporter, error) {
 }
 
 // Begin implements [runtime.Observer].
-func (t *Traces) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(runtime.Outcome), error) {
+func (t *Traces) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(*runtime.Job) error, func(runtime.Outcome)) {
 	if !trace.SpanContextFromContext(ctx).IsValid() {
 		ctx = trace.ContextWithSpanContext(ctx, t.outer)
 	}
 	ctx, span := t.tracer.Start(ctx, "execute_tool "+call.Tool, trace.WithAttributes(
 		attribute.String("gen_ai.operation.name", "execute_tool"), attribute.String("gen_ai.tool.name", call.Tool),
-		attribute.String("cordon.call", call.ID)))
+		attribute.String("cordon.call", call.ID)), callerAttributes(call.Caller))
 	t.calls.Store(call.ID, span.SpanContext())
-	return ctx, func(end runtime.Outcome) {
+	return ctx, nil, func(end runtime.Outcome) {
 		t.calls.Delete(call.ID)
 		report := end.Report
 		span.SetAttributes(attribute.String("cordon.tier", report.Tier.String()), attribute.String("cordon.backend", report.Backend),
@@ -96,12 +96,16 @@ func (t *Traces) Begin(ctx context.Context, call *runtime.Call) (context.Context
 				attribute.Float64("cordon.acquire_ms", runtime.Milliseconds(result.Usage.Acquire)),
 				attribute.Float64("cordon.run_ms", runtime.Milliseconds(result.Usage.Run)),
 				attribute.Float64("cordon.teardown_ms", runtime.Milliseconds(result.Usage.Teardown)))
-		} else {
-			span.SetAttributes(attribute.String("error.type", outcome.Name(end)))
+		} else if name := outcome.Name(call, end); name != outcome.PassedOn {
+			span.SetAttributes(attribute.String("error.type", name))
 			span.SetStatus(codes.Error, "")
 		}
 		span.End()
-	}, nil
+	}
+}
+
+func callerAttributes(caller runtime.Caller) trace.SpanStartOption {
+	return trace.WithAttributes(attribute.String("cordon.principal", caller.Principal), attribute.String("cordon.conversation", caller.Conversation))
 }
 
 // Request implements [broker.Observer].
@@ -115,7 +119,7 @@ func (t *Traces) Request(event broker.Event) {
 		name = "HTTP" // A method that no grant vouches for is any text at all.
 	}
 	_, span := t.tracer.Start(trace.ContextWithSpanContext(context.Background(), parent), name,
-		trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(event.Start), trace.WithAttributes(
+		trace.WithSpanKind(trace.SpanKindClient), trace.WithTimestamp(event.Start), callerAttributes(event.Caller), trace.WithAttributes(
 			attribute.String("http.request.method", event.Method), attribute.String("url.full", event.Host+event.Path),
 			attribute.String("cordon.call", event.CallID), attribute.String("cordon.grant", event.Grant),
 			attribute.String("cordon.outcome", string(event.Outcome))))

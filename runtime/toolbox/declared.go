@@ -1,21 +1,17 @@
 package toolbox
 
 import (
-	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
-	"github.com/cordon/cordon/runtime/policy"
 	"github.com/cordon/cordon/runtime/roots"
 )
 
@@ -25,6 +21,8 @@ const maxModuleFile = runtime.GiB
 // declared is what a manifest adds to its Tool.
 type declared struct {
 	*manifest.Manifest
+	// whyCode is empty unless the calls are code.
+	whyCode string
 	// module is read at the first call, so that many tools do not slow a start.
 	module func() (*runtime.Module, error)
 }
@@ -59,8 +57,8 @@ func (t *Toolbox) declare(source string, m *manifest.Manifest) *Tool {
 	return t.configure(&Tool{
 		Name: m.Name, Description: m.Description, Source: source, Writes: m.Writes, Grants: m.Grants,
 		OutputSchema: replySchema(groups...),
-		arguments:    m.Arguments, plan: planDeclared, run: runDeclared,
-		declared: &declared{m, sync.OnceValues(func() (*runtime.Module, error) { return t.loadModule(modulePath(source, m), m) })},
+		arguments:    m.Arguments, plan: planDeclared, run: runPlanned,
+		declared: &declared{m, m.WhyCode(source), sync.OnceValues(func() (*runtime.Module, error) { return t.loadModule(modulePath(source, m), m) })},
 	})
 }
 
@@ -86,78 +84,20 @@ func (t *Toolbox) loadModule(path string, m *manifest.Manifest) (*runtime.Module
 	return t.options.LoadModule(m.Name, binary)
 }
 
-func planDeclared(in *invocation) (*runtime.Call, error) {
+func planDeclared(in *invocation) (*runtime.Job, error) {
 	limit := in.limits(in.tool.declared.Limits.Runtime()).Input
-	return in.declaredCall(in.values, func(reference string) (runtime.File, error) { return in.open(reference, limit) })
+	return in.declaredJob(in.values, func(reference string) (runtime.File, error) { return in.open(reference, limit) })
 }
 
-func runDeclared(ctx context.Context, in *invocation) (*Reply, error) {
-	reply, err := runPlanned(ctx, in)
-	if err != nil {
-		return nil, in.tool.Refusal(err)
-	}
-	reply.Sandbox.Reason = in.tool.Reason(reply.Sandbox.Reason)
-	return reply, nil
-}
-
-// Reason puts before the policy's reason what the policy cannot know: why a manifest makes its calls code.
-func (t *Tool) Reason(decided string) string {
-	if t.declared == nil || !t.declared.RunsCode() {
-		return decided
-	}
-	return t.declared.WhyCode(t.Source) + "; " + decided
-}
-
-// Refusal does the same in an error that quotes the policy's reason. It returns any other as it is.
-func (t *Tool) Refusal(err error) error {
-	if err == nil || !strings.Contains(err.Error(), codeRow) {
-		return err
-	}
-	return runtime.Errorf(runtime.AsError(err).Code, "%s", strings.Replace(err.Error(), codeRow, t.Reason(codeRow), 1)).Because(err)
-}
-
-// codeRow starts the policy's reason for code.
-var codeRow = policy.Decide(policy.Request{Origin: runtime.Code, Forms: policy.Tiers()}, func(runtime.Tier) bool { return true }).Reason
-
-func (in *invocation) declaredCall(values manifest.Values, open func(string) (runtime.File, error)) (*runtime.Call, error) {
+func (in *invocation) declaredJob(values manifest.Values, open func(string) (runtime.File, error)) (*runtime.Job, error) {
 	module, err := in.tool.declared.module()
 	if err != nil {
 		return nil, err
 	}
-	call, err := in.tool.declared.Call(values, module, open)
+	job, err := in.tool.declared.Job(values, module, open)
 	if err != nil {
 		return nil, err
 	}
-	return in.settle(call), nil
-}
-
-// claimedCall hands a document to the tool that claims it, with those of parse_document's options
-// that the tool declares, and under parse_document's floor as well as its own.
-func (in *invocation) claimedCall(base runtime.Call, file runtime.File) (*runtime.Call, error) {
-	args := manifest.Values{in.tool.declared.DocumentArgument(): json.RawMessage(`"document"`)}
-	for _, name := range parserOptions {
-		if _, wanted := in.tool.arguments[name]; wanted && in.values[name] != nil {
-			args[name] = in.values[name]
-		}
-	}
-	encoded, err := json.Marshal(args)
-	if err != nil {
-		return nil, err
-	}
-	values, err := in.tool.arguments.Check(encoded)
-	if err != nil {
-		return nil, err
-	}
-	call, err := in.declaredCall(values, func(string) (runtime.File, error) { return file, nil })
-	if err != nil {
-		return nil, err
-	}
-	call.Floor, call.Tier, call.Progress = max(call.Floor, base.Floor), base.Tier, base.Progress
-	if call.RunsCode {
-		// The converter runs the call, and knows nothing of manifests.
-		if _, err := in.box.options.Dispatcher.Explain(context.Background(), call); err != nil {
-			return nil, in.tool.Refusal(err)
-		}
-	}
-	return call, nil
+	job.WhyCode = in.tool.declared.whyCode
+	return in.settle(job), nil
 }

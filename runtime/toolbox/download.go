@@ -42,7 +42,9 @@ func (in *invocation) parseDownload(ctx context.Context) (*Reply, error) {
 	if given := in.values.Text("name"); given != "" {
 		name, served.MediaType = given, ""
 	}
-	return in.convert(ctx, runtime.File{Name: convert.SafeName(name), Origin: runtime.External, Data: got.body}, served)
+	conversion := in.conversion()
+	conversion.Options.Served, conversion.Base.Follows = served, true
+	return in.convert(ctx, conversion, runtime.File{Name: convert.SafeName(name), Origin: runtime.External, Data: got.body})
 }
 
 // downloaded is the reply that came after any redirects. Its body is still in its content codings.
@@ -80,19 +82,24 @@ func statusError(response *http.Response) error {
 	return runtime.Errorf(code, "the server answered %d %s: %s", response.StatusCode, http.StatusText(response.StatusCode), next)
 }
 
-// download fetches url on the host, through the broker, which checks each redirect afresh.
+// download fetches url on the host, through the broker, which checks each redirect afresh. It waits for
+// the room that a parser would take, so that downloads are bounded as files are.
 func (in *invocation) download(ctx context.Context) (got downloaded, err error) {
 	if err := in.checkDownload(); err != nil {
 		return got, err
 	}
-	call := in.settle(&runtime.Call{})
-	session, err := in.connect(call)
+	job := in.conversion().First(runtime.File{Name: "file"})
+	hold, err := in.box.options.Dispatcher.Acquire(ctx, job)
 	if err != nil {
 		return got, err
 	}
-	defer session.Close()
-	in.downloadID = call.ID
-	ctx, cancel := context.WithTimeout(ctx, call.Limits.Timeout)
+	defer hold.Close()
+	end, err := in.gateway(job)
+	if err != nil {
+		return got, err
+	}
+	defer func() { _, err = end(&runtime.Result{}, err) }()
+	ctx, cancel := context.WithTimeout(ctx, job.Limits.Timeout)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, in.values.Text("url"), nil)
 	if err != nil {
@@ -100,7 +107,7 @@ func (in *invocation) download(ctx context.Context) (got downloaded, err error) 
 	}
 	// Without this header a server may choose any coding.
 	request.Header.Set("Accept-Encoding", "identity")
-	response, err := (&http.Client{Transport: session}).Do(request)
+	response, err := (&http.Client{Transport: job.Network}).Do(request)
 	if err == nil {
 		defer func() { _ = response.Body.Close() }()
 		if response.StatusCode != http.StatusOK {
@@ -110,7 +117,7 @@ func (in *invocation) download(ctx context.Context) (got downloaded, err error) 
 		got.body, err = roots.ReadAll(response.Body, response.ContentLength, "the download", in.box.InputLimit())
 	}
 	if errors.Is(ctx.Err(), context.DeadlineExceeded) && err != nil {
-		return got, runtime.TimeoutError(call)
+		return got, runtime.TimeoutError(job)
 	}
 	if wrapped, ok := errors.AsType[*url.Error](err); ok {
 		err = wrapped.Err

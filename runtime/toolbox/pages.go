@@ -32,7 +32,7 @@ type keptText struct {
 
 // subject is a digest of all that decides a request's text. It is empty when the request gives nothing.
 func (in *invocation) subject() string {
-	hash, given := sha256.New(), in.file != nil
+	hash, given := sha256.New(), len(in.Files) > 0
 	for _, name := range slices.Sorted(maps.Keys(in.values)) {
 		if value := in.values[name]; name != "cursor" && name != "max_chars" && in.sets(name) {
 			_, _ = fmt.Fprintf(hash, "%s %d ", name, len(value))
@@ -40,9 +40,9 @@ func (in *invocation) subject() string {
 			given = true
 		}
 	}
-	if in.file != nil {
-		_, _ = fmt.Fprintf(hash, "%q", in.file.Name)
-		hash.Write(in.file.Data)
+	for _, file := range in.Files {
+		_, _ = fmt.Fprintf(hash, "%q", file.Name)
+		hash.Write(file.Data)
 	}
 	if !given {
 		return ""
@@ -58,7 +58,7 @@ func (in *invocation) paged(produce func() (*Reply, error)) (*Reply, error) {
 	if cursor != "" && !valid {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%.80q is not a cursor: pass the next_cursor of an earlier reply, or none", cursor)
 	}
-	key := func() string { return in.tool.Name + "\x00" + digest + "\x00" + in.Client }
+	key := func() string { return in.tool.Name + "\x00" + digest + "\x00" + in.Caller.Principal }
 	var whole *Reply
 	if cursor != "" {
 		// A cursor alone names its text. Beside other arguments, it must have come from the same.

@@ -71,7 +71,6 @@ func (t *Toolbox) Reload() (changed bool) {
 		}
 	}
 	next.named = byName
-	next.listClaims(old)
 	t.current.Store(next)
 	return !slices.Equal(old.tools, next.tools) ||
 		!slices.EqualFunc(old.problems, next.problems, func(a, b error) bool { return a.Error() == b.Error() })

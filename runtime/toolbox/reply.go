@@ -1,6 +1,8 @@
 package toolbox
 
 import (
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"encoding/json"
 	"fmt"
 	"mime"
@@ -28,6 +30,8 @@ type Reply struct {
 	Sandbox  runtime.Report `json:"sandbox"`
 	// Error is set beside what was kept, when a program was killed at a limit or output was lost.
 	Error *runtime.Error `json:"error,omitempty"`
+	// Relayed is a wrapped server's own result, which an MCP client gets in place of all the rest.
+	Relayed *mcp.CallToolResult `json:"-"`
 }
 
 // Fail adds err, unless it is nil, to the reply's Error as one more line. The first code stays, and each
@@ -66,7 +70,7 @@ func (in *invocation) room() paging.Room {
 }
 
 // reply presents the result of a single call.
-func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply, error) {
+func (in *invocation) reply(job *runtime.Job, result *runtime.Result) (*Reply, error) {
 	reply := &Reply{Sandbox: result.Sandbox}
 	files := slices.Clone(result.Files)
 	var notices []string
@@ -98,7 +102,7 @@ func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply,
 		}
 		reply.Text = new(strings.ToValidUTF8(shorten("text.md", answer.Text, room), "\uFFFD"))
 		if len(answer.Value) > 0 && (!json.Valid(answer.Value) || !utf8.Valid(answer.Value)) {
-			return nil, runtime.Errorf(runtime.ErrToolFailed, "%s returned a value that is not JSON", call.Tool)
+			return nil, runtime.Errorf(runtime.ErrToolFailed, "%s returned a value that is not JSON", job.Tool)
 		}
 		if value := shorten("value.json", answer.Value, room); value == string(answer.Value) {
 			reply.Value = answer.Value
@@ -112,11 +116,11 @@ func (in *invocation) reply(call *runtime.Call, result *runtime.Result) (*Reply,
 		}
 	}
 	if result.Killed != "" {
-		reply.Fail(runtime.KillError(call, result.Killed))
+		reply.Fail(runtime.KillError(job, result.Killed))
 	}
 	if result.Truncated {
 		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "output beyond %s is lost: write it to a file in %s, or raise tools.%s.limits.output",
-			call.Limits.Output, runtime.OutputDir, call.Tool))
+			job.Limits.Output, runtime.OutputDir, job.Tool))
 	}
 	if result.Lost != "" {
 		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost))
@@ -135,7 +139,7 @@ func (in *invocation) attach(reply *Reply, files []runtime.File) (warnings []str
 	if len(files) == 0 || in.box.options.Outputs == nil {
 		return nil
 	}
-	uris, dropped, err := in.box.options.Outputs.Put(in.Client, files)
+	uris, dropped, err := in.box.options.Outputs.Put(in.Caller.Principal, files)
 	for i, uri := range uris {
 		reply.Files[i].URI = uri
 	}

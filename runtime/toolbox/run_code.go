@@ -2,8 +2,6 @@ package toolbox
 
 import (
 	"cmp"
-	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"path"
@@ -63,42 +61,30 @@ func (t *Toolbox) runCode() *Tool {
 	}
 }
 
-// Program is what run_code runs.
+// Program is what the operator can give run_code beyond its arguments. Each field that is set takes an
+// argument's place.
 type Program struct {
-	// Language is "python", "sh" or "node".
-	Language, Source string
-	// Image is "default" when empty.
-	Image string
-	Stdin io.Reader
-	Files []runtime.File
-	// Timeout, when set, takes the place of the limit.
+	// Source need not be UTF-8, and Image may be any that is prepared.
+	Source, Image string
+	Stdin         io.Reader
+	// Timeout takes the place of the limit too.
 	Timeout time.Duration
 }
 
-// Execute is run_code for a program, and files, that the caller has read.
-func (t *Toolbox) Execute(ctx context.Context, program Program, request Request) (*Reply, error) {
-	request.Tool = runCodeName
-	return guard(request.Tool, func() (_ *Reply, err error) {
-		if request.Args, err = json.Marshal(map[string]string{"language": program.Language, "code": ""}); err != nil {
-			return nil, err
-		}
-		in, err := t.invoke(request, false)
-		if err != nil {
-			return nil, err
-		}
-		call, err := in.codeCall(program)
-		if err != nil {
-			return nil, err
-		}
-		return in.runOnce(ctx, call)
-	})
-}
-
-func planCode(in *invocation) (*runtime.Call, error) {
-	limits := in.limits(runtime.Limits{})
-	program := Program{Language: in.values.Text("language"), Source: in.values.Text("code"), Image: in.values.Text("image")}
-	if stdin := in.values.Text("stdin"); stdin != "" {
-		if program.Stdin, in.read = strings.NewReader(stdin), runtime.Size(len(stdin)); in.read > limits.Input {
+func planCode(in *invocation) (*runtime.Job, error) {
+	job := in.settle(&runtime.Job{Stream: in.Program.Stdin, Files: slices.Clone(in.Files), Call: runtime.Call{
+		RunsCode: true, Limits: runtime.Limits{Output: min(codeOutput, in.box.options.Dispatcher.Limits().Output)},
+		Command: &runtime.Command{
+			Image:    cmp.Or(in.Program.Image, in.values.Text("image"), defaultImage),
+			Language: in.values.Text("language"), Source: cmp.Or(in.Program.Source, in.values.Text("code")),
+		},
+	}})
+	limits := &job.Limits
+	if len(job.Command.Source) > int(maxCode) {
+		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the code is longer than %s: pass its data in files or stdin", maxCode)
+	}
+	if in.sets("stdin") && job.Stream == nil {
+		if job.Stdin = (&runtime.File{Data: in.values.Bytes("stdin")}); job.Stdin.Len() > limits.Input {
 			return nil, runtime.InputError("stdin", limits.Input)
 		}
 	}
@@ -106,35 +92,22 @@ func planCode(in *invocation) (*runtime.Call, error) {
 		if seconds > limits.Timeout.Seconds() {
 			return nil, runtime.Errorf(runtime.ErrLimitExceeded, "timeout_seconds is at most %g: ask for less, or raise limits.timeout", limits.Timeout.Seconds())
 		}
-		program.Timeout = time.Duration(seconds * float64(time.Second))
+		limits.Timeout = time.Duration(seconds * float64(time.Second))
 	}
+	limits.Timeout = cmp.Or(in.Program.Timeout, limits.Timeout)
 	for _, reference := range in.values.List("files") {
 		file, err := in.open(reference, limits.Input)
 		if err != nil {
 			return nil, err
 		}
-		program.Files = append(program.Files, file)
+		job.Files = append(job.Files, file)
 	}
-	return in.codeCall(program)
-}
-
-func (in *invocation) codeCall(program Program) (*runtime.Call, error) {
-	if len(program.Source) > int(maxCode) {
-		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the code is longer than %s: pass its data in files or stdin", maxCode)
-	}
-	call := in.settle(&runtime.Call{
-		RunsCode: true,
-		Command:  &runtime.Command{Image: cmp.Or(program.Image, defaultImage), Language: program.Language, Source: program.Source, Stdin: program.Stdin},
-		Limits:   runtime.Limits{Output: min(codeOutput, in.box.options.Dispatcher.Limits().Output)},
-	})
-	call.Limits.Timeout = cmp.Or(program.Timeout, call.Limits.Timeout)
-	for _, file := range program.Files {
-		file.Name = convert.SafeName(file.Name)
-		if slices.ContainsFunc(call.Files, func(other runtime.File) bool { return other.Name == file.Name }) {
+	for i := range job.Files {
+		name := convert.SafeName(job.Files[i].Name)
+		if job.Files[i].Name = name; slices.ContainsFunc(job.Files[:i], func(other runtime.File) bool { return other.Name == name }) {
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "two files would both be %s: copy one to %s under another name first",
-				path.Join(runtime.InputDir, file.Name), runtime.OutputDir)
+				path.Join(runtime.InputDir, name), runtime.OutputDir)
 		}
-		call.Files = append(call.Files, file)
 	}
-	return call, nil
+	return job, nil
 }

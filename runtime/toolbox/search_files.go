@@ -29,11 +29,11 @@ const (
 //go:embed search.sh
 var searchScript string
 
-func (t *Toolbox) searchFiles() *Tool {
+func searchFiles() *Tool {
 	return &Tool{
 		Name: "search_files", Title: "Search files",
 		Description: "Search text files with ripgrep, read-only, in a fresh sandbox. Each match is a line of PATH:LINE:TEXT. It skips .git. " +
-			"Warnings name the credentials, links, and ignored and binary files that it skips too, so read PDF and Office files with parse_document. " + t.describeRoots(),
+			"Warnings name the credentials, links, and ignored and binary files that it skips too, so read PDF and Office files with parse_document.",
 		OutputSchema: replySchema(pageFields()),
 		arguments: pageArguments(manifest.Arguments{
 			"pattern": {Type: manifest.String, Required: true, Description: "A regular expression. Start it with (?i) to ignore case."},
@@ -49,7 +49,7 @@ func (t *Toolbox) searchFiles() *Tool {
 
 // scope returns the places to search. None lies inside another.
 func (in *invocation) scope() ([]*roots.Place, error) {
-	found, err := in.box.options.Roots.FindAll(cmp.Or(in.values.Text("path"), "."))
+	found, err := in.roots.FindAll(cmp.Or(in.values.Text("path"), "."))
 	if err != nil {
 		return nil, err
 	}
@@ -63,30 +63,31 @@ func (in *invocation) scope() ([]*roots.Place, error) {
 	return places, nil
 }
 
-func planSearch(in *invocation) (*runtime.Call, error) {
+func planSearch(in *invocation) (*runtime.Job, error) {
 	places, err := in.scope()
 	if err != nil {
 		return nil, err
 	}
-	return in.searchCall(places)
+	return in.searchJob(places)
 }
 
-func (in *invocation) searchCall(places []*roots.Place) (*runtime.Call, error) {
+func (in *invocation) searchJob(places []*roots.Place) (*runtime.Job, error) {
 	pattern, glob := in.values.Text("pattern"), in.values.Text("glob")
 	if max(len(pattern), len(glob)) > maxPattern || strings.ContainsRune(pattern+glob, 0) {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "a pattern or glob has at most %d bytes, and no NUL", maxPattern)
 	}
 	command := &runtime.Command{Image: nativeImage, Argv: []string{"sh", "-c", searchScript, "search", pattern}}
 	var starts []string
+	var mounts []runtime.Mount
 	for _, place := range places {
 		// The mount is the operator's own path, which nobody who can write inside the root can turn
 		// into a link. Below it, a link leads nowhere but into the sandbox.
 		target := path.Join(mountDir, filepath.ToSlash(place.Root))
-		at := slices.IndexFunc(command.Mounts, func(mount runtime.Mount) bool { return mount.Target == target })
+		at := slices.IndexFunc(mounts, func(mount runtime.Mount) bool { return mount.Target == target })
 		if at < 0 {
-			at, command.Mounts = len(command.Mounts), append(command.Mounts, runtime.Mount{Source: place.Root, Target: target, Origin: place.Origin})
+			at, mounts = len(mounts), append(mounts, runtime.Mount{Source: place.Root, Target: target, Origin: place.Origin})
 		}
-		command.Mounts[at].Origin = max(command.Mounts[at].Origin, in.box.options.Roots.Reach(place))
+		mounts[at].Origin = max(mounts[at].Origin, in.roots.Reach(place))
 		start := path.Join(target, filepath.ToSlash(place.Relative))
 		switch rest, negated := strings.CutPrefix(glob, "!"); {
 		case !place.IsDir():
@@ -105,12 +106,12 @@ func (in *invocation) searchCall(places []*roots.Place) (*runtime.Call, error) {
 	// A credential goes to a preprocessor that fails, so nothing of it is searched. Unlike ripgrep's
 	// other filters, this one can have exceptions, and no glob or ignore file overrides it.
 	command.Argv = append(command.Argv, "--glob=!.git", "--pre=false")
-	for _, glob := range in.box.options.Roots.Credentials().Globs(mountDir) {
+	for _, glob := range in.roots.Credentials().Globs(mountDir) {
 		command.Argv = append(command.Argv, "--pre-glob="+glob)
 	}
 	command.Argv = slices.Concat(command.Argv, []string{"--"}, starts)
 	general := in.box.options.Dispatcher.Limits()
-	return in.settle(&runtime.Call{Command: command, Limits: runtime.Limits{Output: min(maxMatches, general.Output)}}), nil
+	return in.settle(&runtime.Job{Mounts: mounts, Call: runtime.Call{Command: command, Limits: runtime.Limits{Output: min(maxMatches, general.Output)}}}), nil
 }
 
 func search(ctx context.Context, in *invocation) (*Reply, error) {
@@ -118,30 +119,30 @@ func search(ctx context.Context, in *invocation) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	call, err := in.searchCall(places)
+	job, err := in.searchJob(places)
 	if err != nil {
 		return nil, err
 	}
-	result, err := in.dispatch(ctx, call)
+	result, err := in.box.options.Dispatcher.Run(ctx, job)
 	if err != nil {
 		return nil, err
 	}
-	output := searchOutput{result, in.box.options.Roots.Credentials(places...)}
-	text, more := output.matches(call.Limits.Output)
+	output := searchOutput{result, in.roots.Credentials(places...)}
+	text, more := output.matches(job.Limits.Output)
 	faults := strings.Join(output.faults(), "\n")
 	reply := &Reply{Text: &text, Warnings: result.Warnings, Sandbox: result.Sandbox}
 	if more {
-		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "matches beyond %s are left out: narrow the search, or raise tools.search_files.limits.output", call.Limits.Output))
+		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "matches beyond %s are left out: narrow the search, or raise tools.search_files.limits.output", job.Limits.Output))
 	}
 	// ripgrep exits with 1 when nothing matches, and with 2 after any error.
 	switch {
 	case result.Killed != "" && text == "":
-		return nil, runtime.KillError(call, result.Killed)
+		return nil, runtime.KillError(job, result.Killed)
 	case result.Killed != "":
-		reply.Fail(fmt.Errorf("the search is incomplete: %w", runtime.KillError(call, result.Killed)))
+		reply.Fail(fmt.Errorf("the search is incomplete: %w", runtime.KillError(job, result.Killed)))
 		return reply, nil
 	case result.Lost != "":
-		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost)
+		return nil, result.Shortfall(job)
 	case result.ExitCode == 2 && text == "" && faults != "" && !strings.HasPrefix(faults, "/"):
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "the pattern or glob is wrong: %.1000s", faults)
 	case result.ExitCode > 2:

@@ -1,11 +1,10 @@
-// Package toolbox holds the tools that Cordon offers: the three built-in ones, and those that
-// manifests declare. It turns a tool's name and JSON arguments into calls for the dispatcher, and
-// their results into a [Reply]. The MCP server and the command line are both thin layers over it.
+// Package toolbox holds the tools that Cordon offers: the three built-in ones, those that manifests
+// declare, and those of wrapped servers. It turns a tool's name and JSON arguments into calls for the
+// dispatcher, and their results into a [Reply]. The MCP server and the command line are thin layers over it.
 package toolbox
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -34,6 +33,8 @@ type Options struct {
 	Outputs *outputs.Store
 	// Broker carries the requests of tools that have grants.
 	Broker *broker.Broker
+	// Principals holds what single principals get in place of the Roots and all the tools.
+	Principals map[string]Principal
 
 	// Settings holds the operator's choices, by tool name.
 	Settings  map[string]Settings
@@ -63,6 +64,7 @@ type Settings struct {
 
 // Tool describes one tool. It never changes: a reloaded manifest makes a new Tool.
 type Tool struct {
+	// Description is what all principals are told. [Toolbox.Describe] adds the rest.
 	Name, Title, Description  string
 	InputSchema, OutputSchema *jsonschema.Schema
 	// Source is the path of the tool's manifest. A built-in tool has none.
@@ -76,8 +78,8 @@ type Tool struct {
 	settings  Settings
 	// declared is nil for a built-in tool.
 	declared *declared
-	// plan returns the call that run starts with.
-	plan func(*invocation) (*runtime.Call, error)
+	// plan returns the job that run starts with.
+	plan func(*invocation) (*runtime.Job, error)
 	run  func(context.Context, *invocation) (*Reply, error)
 }
 
@@ -94,26 +96,6 @@ func (t *Tool) FileArgument() (name string, list bool) {
 	return name, list
 }
 
-// Request is one use of a tool.
-type Request struct {
-	Tool string
-	// Args is a JSON object.
-	Args json.RawMessage
-	// Client names the caller. Stored outputs and cursors are visible to that name alone.
-	Client string
-	// Tier, when set, rules out every other tier. It is the operator's choice, never the model's.
-	Tier runtime.Tier
-	// Whole returns all the output in one Reply, however long.
-	Whole bool
-	// MaxSize, unless it is 0, is the bytes of JSON that a Reply should keep within. It is at least 8 KiB.
-	MaxSize int
-	// TakesBytes says that the caller passes a program's streams on as they are, and not as JSON, which
-	// holds only UTF-8. TakesFiles says that it saves the output files itself.
-	TakesBytes, TakesFiles bool
-	// Progress, when set, receives the tool's reports. The message is untrusted text.
-	Progress func(done, total int64, message string)
-}
-
 // Toolbox is the set of tools. It is safe for concurrent use.
 type Toolbox struct {
 	options Options
@@ -122,18 +104,32 @@ type Toolbox struct {
 	pages   paging.Cache[keptText]
 
 	reloading sync.Mutex
+	// wrapped is set before the first call.
+	wrapped []Wrapped
 }
 
-// New returns a Toolbox with the manifests that its folders hold now.
+// New returns a Toolbox with the built-in tools, and the manifests that its folders hold now.
 func New(options Options) *Toolbox {
-	t := &Toolbox{options: options, builtIn: map[string]*Tool{}}
-	for _, tool := range []*Tool{t.parseDocument(), t.runCode(), t.searchFiles()} {
+	t := Empty(options)
+	for _, tool := range []*Tool{parseDocument(), t.runCode(), searchFiles()} {
 		t.builtIn[tool.Name] = t.configure(tool)
 	}
-	t.current.Store(&catalogue{})
 	t.Reload()
 	return t
 }
+
+// Empty returns a Toolbox for wrapped servers alone.
+func Empty(options Options) *Toolbox {
+	t := &Toolbox{options: options, builtIn: map[string]*Tool{}}
+	t.current.Store(&catalogue{})
+	return t
+}
+
+// Dispatcher returns the one that runs the tools' calls.
+func (t *Toolbox) Dispatcher() *runtime.Dispatcher { return t.options.Dispatcher }
+
+// Outputs returns the store of the files that calls write, or nil.
+func (t *Toolbox) Outputs() *outputs.Store { return t.options.Outputs }
 
 // configure completes a tool with the operator's settings.
 func (t *Toolbox) configure(tool *Tool) *Tool {
@@ -151,127 +147,27 @@ func (t *Toolbox) Tools() []*Tool { return slices.Clone(t.current.Load().tools) 
 // whether it may be used.
 func (t *Toolbox) Owner(name string) *Tool { return t.current.Load().named[name] }
 
-// Find returns the tool with a name.
-func (t *Toolbox) Find(name string) (*Tool, error) {
+// IdleSettings returns the names in [Options.Settings] that no tool has.
+func (t *Toolbox) IdleSettings() []string {
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(t.options.Settings)), func(name string) bool { return t.Owner(name) != nil })
+}
+
+// Find returns the built-in or declared tool with a name, if a principal may use it.
+func (t *Toolbox) Find(principal, name string) (*Tool, error) {
 	current := t.current.Load()
-	var names []string
-	for _, tool := range current.tools {
-		if tool.Name == name {
-			return tool, nil
-		}
-		names = append(names, tool.Name)
-	}
-	if t.options.Settings[name].Disabled {
+	switch tool := current.named[name]; {
+	case t.options.Settings[name].Disabled:
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s is turned off: unset tools.%[1]s.disabled", name)
+	case tool != nil:
+		return tool, t.Permit(principal, name)
+	}
+	var names []string
+	for _, tool := range t.toolsOf(principal) {
+		names = append(names, tool.Name)
 	}
 	message := fmt.Sprintf("there is no tool %.80q: the tools are %s", name, strings.Join(names, ", "))
 	if len(current.problems) > 0 {
 		message += fmt.Sprintf(". Some manifests did not load:\n%v", errors.Join(current.problems...))
 	}
-	return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s", message)
-}
-
-// Call runs a tool. Its error is a [*runtime.Error]. A program that was killed at a limit, or some of
-// whose output was lost, is a Reply with an Error, since it has output too.
-func (t *Toolbox) Call(ctx context.Context, request Request) (*Reply, error) {
-	ctx, refuse := t.options.Dispatcher.Track(ctx)
-	var in *invocation
-	reply, err := guard(request.Tool, func() (_ *Reply, err error) {
-		if in, err = t.invoke(request, false); err != nil {
-			return nil, err
-		}
-		return in.tool.run(ctx, in)
-	})
-	if err == nil {
-		return reply, nil
-	}
-	// A name that is no tool's stays out of the log and the metrics' labels.
-	if tool, unknown := t.Find(request.Tool); unknown == nil {
-		call := &runtime.Call{ID: runtime.NewID(), Tool: tool.Name, Args: request.Args}
-		call.RunsCode = tool.Name == runCodeName || tool.declared != nil && tool.declared.RunsCode()
-		if in != nil && in.downloadID != "" {
-			call.ID = in.downloadID
-		}
-		refuse(call, err)
-	}
-	return nil, err
-}
-
-// Explanation is how a call would run, and with what authority.
-type Explanation struct {
-	Sandbox runtime.Report
-	Limits  runtime.Limits
-	// Inputs names the files and folders that the sandbox would see.
-	Inputs []string
-	Grants []broker.Grant
-}
-
-// Explain returns the decision that Call would start with. Required arguments may be left out. When
-// the call would be refused for its tier, the error comes with an Explanation.
-func (t *Toolbox) Explain(ctx context.Context, request Request) (*Explanation, error) {
-	in, err := t.invoke(request, true)
-	if err != nil {
-		return nil, err
-	}
-	call, err := in.tool.plan(in)
-	if err != nil {
-		return nil, err
-	}
-	explanation := &Explanation{Limits: call.Limits, Grants: in.tool.Grants}
-	for _, file := range call.Files {
-		explanation.Inputs = append(explanation.Inputs, fmt.Sprintf("%s (%s)", file.Name, file.Origin))
-	}
-	if call.Command != nil {
-		for _, mount := range call.Command.Mounts {
-			explanation.Inputs = append(explanation.Inputs, fmt.Sprintf("%s (%s)", mount.Source, mount.Origin))
-		}
-	}
-	// The network grant of parse_document is for the download. The parser never has it.
-	if in.tool.Name != parseDocumentName {
-		session, err := in.connect(call)
-		if err != nil {
-			return nil, err
-		}
-		if session != nil {
-			session.Close()
-		}
-	}
-	explanation.Sandbox, err = t.options.Dispatcher.Explain(ctx, call)
-	return explanation, err
-}
-
-func (t *Toolbox) invoke(request Request, partial bool) (*invocation, error) {
-	tool, err := t.Find(request.Tool)
-	if err != nil {
-		return nil, err
-	}
-	arguments := tool.arguments
-	if partial {
-		arguments = maps.Clone(arguments)
-		for name, argument := range arguments {
-			argument.Required = false
-			arguments[name] = argument
-		}
-	}
-	values, err := arguments.Check(request.Args)
-	if err != nil {
-		return nil, err
-	}
-	return &invocation{Request: request, box: t, tool: tool, values: values}, nil
-}
-
-// guard gives every error a code, and keeps a panic to its own call.
-func guard(tool string, run func() (*Reply, error)) (reply *Reply, err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			reply, err = nil, runtime.PanicError(tool, cause)
-		}
-	}()
-	if reply, err = run(); err != nil {
-		return nil, runtime.AsError(err)
-	}
-	if reply.Warnings == nil {
-		reply.Warnings = []string{}
-	}
-	return reply, nil
+	return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s", message).Because(ErrNoTool)
 }

@@ -10,7 +10,7 @@ import (
 	"github.com/cordon/cordon/runtime"
 )
 
-var causes = []error{runtime.ErrOutOfMemory, runtime.ErrNeedsNative, runtime.ErrUnrecognized}
+var causes = []error{runtime.ErrOutOfMemory, runtime.ErrNeedsNative, runtime.ErrUnrecognized, runtime.ErrCrashed}
 
 // From describes err. It returns nil for nil.
 func From(err error) *channel.Fault {

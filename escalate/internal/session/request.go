@@ -17,7 +17,7 @@ import (
 )
 
 // newRequest describes the call, and places a Command's files when the tier shows them by a mount.
-func (s *Session) newRequest(ctx context.Context, call *runtime.Call) (request *channel.Request, err error) {
+func (s *Session) newRequest(ctx context.Context, call *runtime.Job) (request *channel.Request, err error) {
 	limits := call.Limits
 	request = &channel.Request{Tool: call.Tool, Limits: channel.Limits{
 		Timeout: limits.Timeout, Memory: int64(limits.Memory), Input: int64(limits.Input), Output: int64(limits.Output),
@@ -31,8 +31,13 @@ func (s *Session) newRequest(ctx context.Context, call *runtime.Call) (request *
 	}
 	if call.Module != nil {
 		request.Args = call.Args
-		request.Module, err = describeModule(ctx, call.Module)
-		return request, err
+		if request.Module, err = describeModule(ctx, call.Module); err != nil {
+			return nil, err
+		}
+		if request.Module.Argv, request.Module.Env = channel.Bytes(call.WASI.Argv), channel.Bytes(call.WASI.Env); call.Stdin != nil {
+			request.Module.Stdin = call.Stdin.Data
+		}
+		return request, nil
 	}
 	if request.Command, err = describeCommand(call); err != nil {
 		return nil, err
@@ -52,7 +57,7 @@ func (s *Session) newRequest(ctx context.Context, call *runtime.Call) (request *
 	return request, nil
 }
 
-func describeCommand(call *runtime.Call) (*channel.Command, error) {
+func describeCommand(call *runtime.Job) (*channel.Command, error) {
 	command := call.Command
 	if command == nil || command.Language == "" && len(command.Argv) == 0 {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s names no program to run", call.Tool)
@@ -63,7 +68,7 @@ func describeCommand(call *runtime.Call) (*channel.Command, error) {
 	return &channel.Command{
 		Image: cmp.Or(command.Image, "default"), Argv: channel.Bytes(command.Argv), Env: channel.Bytes(command.Env),
 		Language: command.Language, Source: []byte(command.Source),
-		Stdin: command.Stdin != nil, Unbounded: command.Stdout != nil,
+		Stdin: call.Stdin != nil || call.Stream != nil, Unbounded: call.Stdout != nil,
 	}, nil
 }
 
@@ -72,9 +77,7 @@ func describeModule(ctx context.Context, module *runtime.Module) (*channel.Modul
 	if err != nil {
 		return nil, runtime.Errorf(runtime.ErrToolFailed, "loading the module %s: %w", module.Name, err)
 	}
-	described := &channel.Module{
-		Name: module.Name, Digest: module.Digest, Argv: channel.Bytes(module.Argv), Env: channel.Bytes(module.Env), Stdin: module.Stdin, Binary: binary,
-	}
+	described := &channel.Module{Name: module.Name, Digest: module.Digest, Binary: binary}
 	if module.Compiled != nil {
 		described.Compiled, _ = module.Compiled(ctx) // Without it the guest compiles, and reports any fault.
 	}

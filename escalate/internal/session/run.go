@@ -37,7 +37,7 @@ var errDeadline = errors.New("the host's deadline passed")
 // run is the state of one call. The goroutine of Run owns all that has no lock or atomic type.
 type run struct {
 	*Session
-	call    *runtime.Call
+	call    *runtime.Job
 	mux     *channel.Mux
 	decoder *wire.Decoder
 	// sent is closed when the request is out, and frames may follow it.
@@ -57,7 +57,7 @@ type run struct {
 }
 
 // Run executes the call, and closes the Session. It fills all of the Result but Sandbox and Usage.Acquire.
-func (s *Session) Run(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+func (s *Session) Run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
 	defer s.Close()
 	request, err := s.newRequest(ctx, call)
 	if err != nil {
@@ -76,7 +76,7 @@ func (s *Session) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 	stdin, stdoutStream, stderrStream := r.mux.Standard()
 	var stream io.Writer
 	if call.Module == nil {
-		stream = call.Command.Stdout
+		stream = call.Stdout
 	}
 	stdout := collect(stdoutStream, stream, call.Limits.Output, cancel)
 	stderr := collect(stderrStream, nil, call.Limits.Output, cancel)
@@ -85,7 +85,7 @@ func (s *Session) Run(ctx context.Context, call *runtime.Call) (*runtime.Result,
 		_ = sendRequest(s.conn, request)
 		close(r.sent)
 		if request.Command != nil && request.Command.Stdin {
-			feed(stdin, call.Command.Stdin)
+			feed(stdin, call)
 		}
 	}()
 
@@ -119,7 +119,7 @@ func startAllowance(request *channel.Request) time.Duration {
 }
 
 // newDecoder leaves room for the frames' own bytes: the limits are on what the tool made.
-func newDecoder(call *runtime.Call) *wire.Decoder {
+func newDecoder(call *runtime.Job) *wire.Decoder {
 	decoder := runtime.NewDecoder(call)
 	// A WASI command's files are bound by the disk, as a Command's are.
 	if files := int64(call.Limits.Disk) + int64(call.Limits.Files)*2*wire.MaxName; call.Module == nil || files > decoder.MaxBytes {

@@ -28,7 +28,7 @@ const compilerMemory = 768 * runtime.MiB
 
 // ModuleMemory returns the memory of a sandbox for the call's Module. The Module runs inside the
 // agent, which bounds its linear memory and also holds its code, its inputs and its reply.
-func ModuleMemory(call *runtime.Call) runtime.Size {
+func ModuleMemory(call *runtime.Job) runtime.Size {
 	return call.Limits.Memory + call.Limits.Input + compilerMemory
 }
 

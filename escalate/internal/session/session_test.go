@@ -34,15 +34,14 @@ var (
 	done    = frame(channel.Done, "")
 )
 
-func newCall() *runtime.Call {
-	return &runtime.Call{
-		Tool: "tool", Command: &runtime.Command{Argv: []string{"program"}},
-		Limits: runtime.Limits{Timeout: time.Minute, Output: 16, Disk: 32, Files: 2},
+func newCall() *runtime.Job {
+	return &runtime.Job{
+		Call: runtime.Call{Tool: "tool", Command: &runtime.Command{Argv: []string{"program"}}, Limits: runtime.Limits{Timeout: time.Minute, Output: 16, Disk: 32, Files: 2}},
 	}
 }
 
 // play runs the call against an agent that sends script, and then hangs up or falls silent.
-func play(t *testing.T, call *runtime.Call, options Options, hangUp bool, script ...[]byte) (*runtime.Result, error) {
+func play(t *testing.T, call *runtime.Job, options Options, hangUp bool, script ...[]byte) (*runtime.Result, error) {
 	host, guest := net.Pipe()
 	go func() { _, _ = io.Copy(io.Discard, guest) }()
 	go func() {

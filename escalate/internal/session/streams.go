@@ -9,8 +9,12 @@ import (
 )
 
 // feed copies the standard input. A source that fails counts as one that ends.
-func feed(to io.WriteCloser, from io.Reader) {
-	_, _ = io.Copy(to, from)
+func feed(to io.WriteCloser, job *runtime.Job) {
+	if job.Stdin != nil {
+		_, _ = to.Write(job.Stdin.Data)
+	} else {
+		_, _ = io.Copy(to, job.Stream)
+	}
 	_ = to.Close()
 }
 

@@ -16,16 +16,16 @@ import (
 	"github.com/cordon/cordon/runtime"
 )
 
-// Job is one conversion.
-type Job struct {
+// Conversion is the work on one document.
+type Conversion struct {
 	Dispatcher *runtime.Dispatcher
-	// Base holds what all the job's calls share: the tool's name, floor, tier, limits and progress.
-	Base runtime.Call
+	// Base holds what all its calls share: the id, caller, tool, floor, tier, limits and progress.
+	Base runtime.Job
 	// Text, Office and PDF are the built-in parsers.
 	Text, Office, PDF *runtime.Module
 	// Claimed runs the installed tool that claims a file. It returns [runtime.ErrUnrecognized] when
 	// none does.
-	Claimed func(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error)
+	Claimed func(ctx context.Context, base runtime.Job, file runtime.File, options Options) (*runtime.Result, error)
 
 	// Withholds, when set, reports whether a member or attachment of that name holds credentials.
 	Withholds func(name string) bool
@@ -84,23 +84,23 @@ type piece struct {
 }
 
 // Run converts a document.
-func (j *Job) Run(ctx context.Context, file runtime.File) (*Document, error) {
+func (c *Conversion) Run(ctx context.Context, file runtime.File) (*Document, error) {
 	start := time.Now()
-	result, err := j.open(ctx, j.Base, file, j.Options)
+	result, err := c.open(ctx, c.Base, file, c.Options)
 	if err != nil {
 		return nil, err
 	}
 	top, report := &node{result: result}, result.Sandbox
 	if len(result.Reply.Parts) > 0 {
-		late := runtime.Errorf(runtime.ErrTimeout, "the document's attachments and scans took more than %s: select less, or raise documents.timeout", j.Budget.Timeout)
-		budgeted, cancel := context.WithTimeoutCause(ctx, j.Budget.Timeout, late)
+		late := runtime.Errorf(runtime.ErrTimeout, "the document's attachments and scans took more than %s: select less, or raise documents.timeout", c.Budget.Timeout)
+		budgeted, cancel := context.WithTimeoutCause(ctx, c.Budget.Timeout, late)
 		defer cancel()
-		scans := j.expand(budgeted, top, 1)
-		if report, err = j.recognize(budgeted, top, scans); ctx.Err() != nil || err != nil {
+		scans := c.expand(budgeted, top, 1)
+		if report, err = c.recognize(budgeted, top, scans); ctx.Err() != nil || err != nil {
 			return nil, errors.Join(err, ctx.Err())
 		}
 	}
-	document, err := assemble(top, j.Base.Limits.Output)
+	document, err := assemble(top, c.Base.Limits.Output)
 	if err != nil {
 		return nil, err
 	}
@@ -109,13 +109,13 @@ func (j *Job) Run(ctx context.Context, file runtime.File) (*Document, error) {
 	return document, nil
 }
 
-// Call returns the first call that Run makes for a file that no installed tool claims.
-func (j *Job) Call(file runtime.File) *runtime.Call {
-	return j.call(j.Base, j.candidates(file.Data)[0], file, j.Options, false)
+// First returns the first job that Run makes for a file that no installed tool claims.
+func (c *Conversion) First(file runtime.File) *runtime.Job {
+	return c.call(c.Base, c.candidates(file.Data)[0], file, c.Options, false)
 }
 
 // candidates orders the parsers by a fixed-size look at a file. Each may pass it on to the next.
-func (j *Job) candidates(data []byte) []*runtime.Module {
+func (c *Conversion) candidates(data []byte) []*runtime.Module {
 	head := data[:min(len(data), 1024)]
 	switch {
 	case bytes.HasPrefix(head, []byte("PK")), bytes.HasPrefix(head, []byte("\xd0\xcf\x11\xe0")),
@@ -123,14 +123,14 @@ func (j *Job) candidates(data []byte) []*runtime.Module {
 		bytes.HasPrefix(bytes.TrimLeft(head, "\uFEFF \t\r\n"), []byte(`{\rt`)),
 		bytes.Contains(head, []byte("urn:oasis:names:tc:opendocument")),
 		bytes.Contains(head, []byte("urn:schemas-microsoft-com:office:spreadsheet")):
-		return []*runtime.Module{j.Office, j.Text}
+		return []*runtime.Module{c.Office, c.Text}
 	case bytes.Contains(head, []byte("%PDF")):
-		return []*runtime.Module{j.PDF, j.Text}
+		return []*runtime.Module{c.PDF, c.Text}
 	}
-	return []*runtime.Module{j.Text}
+	return []*runtime.Module{c.Text}
 }
 
-func (j *Job) call(base runtime.Call, module *runtime.Module, file runtime.File, options Options, drawScans bool) *runtime.Call {
+func (c *Conversion) call(base runtime.Job, module *runtime.Module, file runtime.File, options Options, drawScans bool) *runtime.Job {
 	file.Key = "document"
 	base.Module, base.Files = module, []runtime.File{file}
 	// The value is strings, numbers and booleans, which always marshal.
@@ -140,14 +140,14 @@ func (j *Job) call(base runtime.Call, module *runtime.Module, file runtime.File,
 		SkipScans   bool         `json:"skip_scans"`
 		MaxExpanded runtime.Size `json:"max_expanded_bytes"`
 		MaxMembers  int          `json:"max_members"`
-	}{options, file.Key, !drawScans, max(j.Budget.Expanded-j.expanded, 1), max(j.Budget.Members, DefaultMembers)})
+	}{options, file.Key, !drawScans, max(c.Budget.Expanded-c.expanded, 1), max(c.Budget.Members, DefaultMembers)})
 	return &base
 }
 
 // open parses a file, or what it holds if it is only a wrapper such as gzip.
-func (j *Job) open(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error) {
+func (c *Conversion) open(ctx context.Context, base runtime.Job, file runtime.File, options Options) (*runtime.Result, error) {
 	for layers := 1; ; layers++ {
-		result, err := j.parse(ctx, base, file, options)
+		result, err := c.parse(ctx, base, file, options)
 		if err != nil || result.Reply.Properties[wire.PropertyWrapper] == "" {
 			return result, err
 		}
@@ -155,10 +155,10 @@ func (j *Job) open(ctx context.Context, base runtime.Call, file runtime.File, op
 		if len(parts) != 1 || parts[0].Kind != wire.Attachment {
 			return nil, runtime.Errorf(runtime.ErrToolFailed, "the parser called the file a wrapper, and did not send the one file within it")
 		}
-		if layers > j.Budget.Depth {
-			return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the file is packed more than %d times over: unpack it, or raise documents.depth", j.Budget.Depth)
+		if layers > c.Budget.Depth {
+			return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the file is packed more than %d times over: unpack it, or raise documents.depth", c.Budget.Depth)
 		}
-		if file, err = j.admit(parts[0]); err != nil {
+		if file, err = c.admit(parts[0]); err != nil {
 			return nil, err
 		}
 		base, options.ContentEncoding = derived(base), ""
@@ -166,32 +166,35 @@ func (j *Job) open(ctx context.Context, base runtime.Call, file runtime.File, op
 }
 
 // admit counts what a sandbox unpacked against the budget.
-func (j *Job) admit(part wire.Part) (runtime.File, error) {
-	if j.Withholds != nil && j.Withholds(part.Name) {
+func (c *Conversion) admit(part wire.Part) (runtime.File, error) {
+	if c.Withholds != nil && c.Withholds(part.Name) {
 		return runtime.File{}, runtime.Errorf(runtime.ErrDenied, "its name is a well-known one for credentials, so no tool reads it")
 	}
-	if j.expanded+runtime.Size(len(part.Data)) > j.Budget.Expanded {
-		return runtime.File{}, runtime.Errorf(runtime.ErrLimitExceeded, "the members expand to more than %s (documents.expanded)", j.Budget.Expanded)
+	if c.expanded+runtime.Size(len(part.Data)) > c.Budget.Expanded {
+		return runtime.File{}, runtime.Errorf(runtime.ErrLimitExceeded, "the members expand to more than %s (documents.expanded)", c.Budget.Expanded)
 	}
-	j.expanded += runtime.Size(len(part.Data))
+	c.expanded += runtime.Size(len(part.Data))
 	return runtime.File{Name: SafeName(part.Name), Origin: runtime.External, Data: part.Data}, nil
 }
 
 // parse hands a file to each parser that might read it, until one does.
-func (j *Job) parse(ctx context.Context, base runtime.Call, file runtime.File, options Options) (*runtime.Result, error) {
+func (c *Conversion) parse(ctx context.Context, base runtime.Job, file runtime.File, options Options) (*runtime.Result, error) {
 	if options.ContentEncoding != "" {
-		return j.Dispatcher.Run(ctx, j.call(base, j.Text, file, options, false))
+		return c.Dispatcher.Run(ctx, c.call(base, c.Text, file, options, false))
 	}
-	result, err := j.Claimed(ctx, base, file, options)
-	for _, module := range j.candidates(file.Data) {
+	base.Tentative = true
+	result, err := c.Claimed(ctx, base, file, options)
+	for _, module := range c.candidates(file.Data) {
 		if !errors.Is(err, runtime.ErrUnrecognized) {
 			break
 		}
-		result, err = j.Dispatcher.Run(ctx, j.call(base, module, file, options, false))
+		base.Tentative = module != c.Text
+		result, err = c.Dispatcher.Run(ctx, c.call(base, module, file, options, false))
+		base.Follows = true
 		// Looking for an OCR tier and drawing pages both cost more than parsing, so they wait until
 		// a first pass has met a scan.
-		if err == nil && hasUndrawnScan(result.Reply) && j.ocrMissing(ctx, result.Sandbox.Tier) == nil {
-			result, err = j.Dispatcher.Run(ctx, j.call(base, module, file, options, true))
+		if err == nil && hasUndrawnScan(result.Reply) && c.ocrMissing(ctx, result.Sandbox.Tier) == nil {
+			result, err = c.Dispatcher.Run(ctx, c.call(base, module, file, options, true))
 		}
 	}
 	return result, err
@@ -199,15 +202,15 @@ func (j *Job) parse(ctx context.Context, base runtime.Call, file runtime.File, o
 
 // derived returns the base of a call on what a sandbox wrote. That is external, and so may not be
 // allowed on the tier that was asked for, which then counts as a floor.
-func derived(base runtime.Call) runtime.Call {
-	if base.Tier > runtime.Wasm {
+func derived(base runtime.Job) runtime.Job {
+	if base.Follows = true; base.Tier > runtime.Wasm {
 		base.Floor, base.Tier = max(base.Floor, base.Tier), 0
 	}
 	return base
 }
 
 // expand converts a node's attachments, and returns every scan at or below it.
-func (j *Job) expand(ctx context.Context, parent *node, depth int) (scans []scan) {
+func (c *Conversion) expand(ctx context.Context, parent *node, depth int) (scans []scan) {
 	parts := parent.result.Reply.Parts
 	parent.pieces = make([]piece, len(parts))
 	for i, part := range parts {
@@ -219,39 +222,43 @@ func (j *Job) expand(ctx context.Context, parent *node, depth int) (scans []scan
 		case wire.Scan:
 			scans = append(scans, scan{name: part.Name, label: name, picture: part.Data, into: &parent.pieces[i]})
 		case wire.Attachment:
-			if depth == 1 && j.Base.Progress != nil {
-				j.Base.Progress(int64(i), int64(len(parts)), name)
+			if depth == 1 && c.Base.Progress != nil {
+				c.Base.Progress(int64(i), int64(len(parts)), name)
 			}
-			result, err := j.member(ctx, part, depth)
+			result, err := c.member(ctx, part, depth)
 			parts[i].Data = nil
 			if err != nil {
+				// One line tells that the time is up, and not one for each member that is left.
+				if ctx.Err() == nil {
+					_ = c.Dispatcher.Refuse(ctx, c.Base.Call, err)
+				}
 				parent.pieces[i].mark = markLine(wire.UnreadMark(part.Name, err.Error()))
 				parent.pieces[i].warning = fmt.Sprintf("%s is left out: %v", name, err)
 				continue
 			}
 			parent.pieces[i].child = &node{path: name, result: result}
-			scans = append(scans, j.expand(ctx, parent.pieces[i].child, depth+1)...)
+			scans = append(scans, c.expand(ctx, parent.pieces[i].child, depth+1)...)
 		}
 	}
 	return scans
 }
 
-func (j *Job) member(ctx context.Context, part wire.Part, depth int) (*runtime.Result, error) {
-	switch j.members++; {
+func (c *Conversion) member(ctx context.Context, part wire.Part, depth int) (*runtime.Result, error) {
+	switch c.members++; {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
-	case depth > j.Budget.Depth:
-		return nil, fmt.Errorf("it is nested more than %d deep (documents.depth)", j.Budget.Depth)
-	case j.members > j.Budget.Members:
-		return nil, fmt.Errorf("the document has more than %d members (documents.members)", j.Budget.Members)
+	case depth > c.Budget.Depth:
+		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "it is nested more than %d deep (documents.depth)", c.Budget.Depth)
+	case c.members > c.Budget.Members:
+		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "the document has more than %d members (documents.members)", c.Budget.Members)
 	}
-	file, err := j.admit(part)
+	file, err := c.admit(part)
 	if err != nil {
 		return nil, err
 	}
-	base, options := derived(j.Base), j.Options
+	base, options := derived(c.Base), c.Options
 	base.Progress, options.Select, options.Served = nil, "", Served{}
-	result, err := j.open(ctx, base, file, options)
+	result, err := c.open(ctx, base, file, options)
 	if err != nil && ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}

@@ -36,14 +36,14 @@ func hasUndrawnScan(reply *wire.Reply) bool {
 	return slices.ContainsFunc(reply.Parts, func(part wire.Part) bool { return part.Kind == wire.Scan && len(part.Data) == 0 })
 }
 
-func (j *Job) ocrCall(from runtime.Tier, reason string, picture []byte) *runtime.Call {
-	call := derived(j.Base)
+func (c *Conversion) ocrCall(from runtime.Tier, reason string, picture []byte) *runtime.Job {
+	call := derived(c.Base)
 	call.Floor, call.Progress = max(call.Floor, from), nil
 	call.Escalation = runtime.Escalation{From: from, Reason: reason}
 	call.Files = []runtime.File{{Name: "scan", Origin: runtime.External, Data: picture}}
 	call.Command = &runtime.Command{
-		Image: j.OCR.Image,
-		Argv:  []string{"tesseract", runtime.InputDir + "/scan", "stdout", "-l", j.OCR.Languages},
+		Image: c.OCR.Image,
+		Argv:  []string{"tesseract", runtime.InputDir + "/scan", "stdout", "-l", c.OCR.Languages},
 		// Pages run side by side, and Tesseract's own threads then only spin.
 		Env: []string{"OMP_THREAD_LIMIT=1"},
 	}
@@ -51,23 +51,24 @@ func (j *Job) ocrCall(from runtime.Tier, reason string, picture []byte) *runtime
 }
 
 // ocrMissing returns nil when this host can read scans, and otherwise why it cannot.
-func (j *Job) ocrMissing(ctx context.Context, from runtime.Tier) error {
-	_, err := j.Dispatcher.Explain(ctx, j.ocrCall(from, "OCR is a native program", nil))
+func (c *Conversion) ocrMissing(ctx context.Context, from runtime.Tier) error {
+	_, err := c.Dispatcher.Explain(ctx, c.ocrCall(from, "OCR is a native program", nil))
 	return err
 }
 
-// recognize fills in the text of each scan, and returns the job's report. A scan that cannot be read
+// recognize fills in the text of each scan, and returns the conversion's report. A scan that cannot be read
 // is marked, unless the document then has nothing else, which is an error.
-func (j *Job) recognize(ctx context.Context, top *node, scans []scan) (runtime.Report, error) {
+func (c *Conversion) recognize(ctx context.Context, top *node, scans []scan) (runtime.Report, error) {
 	report := top.result.Sandbox
 	if len(scans) == 0 {
 		return report, nil
 	}
 	from, reason := report.Tier, describe(scans)
-	if err := j.ocrMissing(ctx, from); err != nil {
+	if err := c.ocrMissing(ctx, from); err != nil {
 		if !top.hasText() {
 			return report, runtime.Errorf(runtime.ErrTierUnavailable, "%s. %v", reason, err)
 		}
+		_ = c.Dispatcher.Refuse(ctx, c.Base.Call, err)
 		for _, s := range scans {
 			s.leaveOut("it is a scan, and OCR is not available")
 		}
@@ -81,14 +82,14 @@ func (j *Job) recognize(ctx context.Context, top *node, scans []scan) (runtime.R
 		done    int64
 		failure error
 	)
-	group.SetLimit(min(goruntime.GOMAXPROCS(0), j.Dispatcher.Concurrency()))
+	group.SetLimit(min(goruntime.GOMAXPROCS(0), c.Dispatcher.Quota().Concurrency))
 	for _, s := range scans {
 		group.Go(func() error {
-			result, err := j.read(ctx, j.ocrCall(from, reason, s.picture))
+			result, err := c.read(ctx, c.ocrCall(from, reason, s.picture))
 			mutex.Lock()
 			defer mutex.Unlock()
-			if done++; j.Base.Progress != nil {
-				j.Base.Progress(done, int64(len(scans)), "OCR of "+s.label)
+			if done++; c.Base.Progress != nil {
+				c.Base.Progress(done, int64(len(scans)), "OCR of "+s.label)
 			}
 			if err != nil {
 				failure, s.into.warning = err, fmt.Sprintf("%s is left out: %v", s.label, err)
@@ -109,25 +110,21 @@ func (j *Job) recognize(ctx context.Context, top *node, scans []scan) (runtime.R
 	return report, nil
 }
 
-func (j *Job) read(ctx context.Context, call *runtime.Call) (*runtime.Result, error) {
+func (c *Conversion) read(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
 	if len(call.Files[0].Data) == 0 {
 		return nil, errors.New("the parser sent no picture of it")
 	}
 	if ctx.Err() != nil {
 		return nil, context.Cause(ctx)
 	}
-	result, err := j.Dispatcher.Run(ctx, call)
+	result, err := c.Dispatcher.Run(ctx, call)
 	switch {
 	case err != nil && ctx.Err() != nil:
 		return nil, context.Cause(ctx)
 	case err != nil:
 		return nil, err
-	case result.Killed != "":
-		return nil, runtime.KillError(call, result.Killed)
-	case result.Truncated:
-		return nil, runtime.DecodeError(call, wire.ErrTooLarge)
-	case result.Lost != "":
-		return nil, runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost)
+	case result.Shortfall(call) != nil:
+		return nil, result.Shortfall(call)
 	case result.ExitCode != 0:
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "OCR cannot read the picture: %.300s", strings.Join(strings.Fields(string(result.Stderr)), " "))
 	}

@@ -1,19 +1,37 @@
 // Package outcome words the end of a call for logs, metrics and traces, which must hold no content.
 package outcome
 
-import "github.com/cordon/cordon/runtime"
+import (
+	"context"
+	"errors"
 
-// Name returns "ok" or the error code that the caller sees. A message may quote a document.
-func Name(o runtime.Outcome) string {
+	"github.com/cordon/cordon/runtime"
+)
+
+// The outcomes beside the error codes.
+const (
+	OK = "ok"
+	// Cancelled is that of a call whose client gave up or went away.
+	Cancelled = "cancelled"
+	// PassedOn is that of a parser that left a file to the next.
+	PassedOn = "passed_on"
+)
+
+// Name returns one of those, or the error code that the caller sees. A message may quote a document.
+func Name(call *runtime.Call, o runtime.Outcome) string {
 	switch {
+	case errors.Is(o.Err, context.Canceled):
+		return Cancelled
+	case call.Tentative && errors.Is(o.Err, runtime.ErrUnrecognized):
+		return PassedOn
 	case o.Err != nil:
 		return string(runtime.AsError(o.Err).Code)
 	case o.Result.Killed == runtime.KilledTimeout:
 		return string(runtime.ErrTimeout)
-	case o.Result.Killed != "":
+	case o.Result.Killed != "" || o.Result.Lost != "" || o.Result.Truncated:
 		return string(runtime.ErrLimitExceeded)
 	}
-	return "ok"
+	return OK
 }
 
 // Reason explains the call's tier. An escalated call's own reason quotes the tool, so it is replaced.

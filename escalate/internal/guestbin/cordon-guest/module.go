@@ -26,7 +26,7 @@ func runModule(request *agent.ModuleCall) agent.ModuleResult {
 		return agent.ModuleResult{Exit: channel.Exit{Fault: fault.From(err)}}
 	}
 	request.Started()
-	result, err := sandbox.Run(ctx, call)
+	result, err := runtime.Once(ctx, sandbox, call)
 	if err != nil {
 		return agent.ModuleResult{Exit: channel.Exit{Fault: fault.From(err)}}
 	}
@@ -66,15 +66,17 @@ func importCode(sandbox *wasm.Sandbox, sent *channel.Module, module *runtime.Mod
 	return err
 }
 
-func newCall(request *agent.ModuleCall) *runtime.Call {
+func newCall(request *agent.ModuleCall) *runtime.Job {
 	limits := request.Limits
-	call := &runtime.Call{
-		Tool: request.Tool, Module: newModule(request.Module), Args: request.Args, Progress: request.Progress,
-		Limits: runtime.Limits{
+	call := &runtime.Job{
+		Call: runtime.Call{Tool: request.Tool, Args: request.Args, Limits: runtime.Limits{
 			Timeout: limits.Timeout, Memory: runtime.Size(limits.Memory), Input: runtime.Size(limits.Input),
 			Output: runtime.Size(limits.Output), Disk: runtime.Size(limits.Disk), Files: limits.Files,
-		},
+		}},
+		Module: newModule(request.Module), Progress: request.Progress,
 	}
+	call.WASI = runtime.WASI{Argv: channel.Strings(request.Module.Argv), Env: channel.Strings(request.Module.Env)}
+	call.Stdin = &runtime.File{Data: request.Module.Stdin}
 	for _, file := range request.Files {
 		call.Files = append(call.Files, runtime.File{Key: file.Key, Name: file.Name, Data: file.Data})
 	}
@@ -86,7 +88,7 @@ func newCall(request *agent.ModuleCall) *runtime.Call {
 
 func newModule(sent *channel.Module) *runtime.Module {
 	module := &runtime.Module{
-		Name: sent.Name, Digest: sent.Digest, Argv: channel.Strings(sent.Argv), Env: channel.Strings(sent.Env), Stdin: sent.Stdin,
+		Name: sent.Name, Digest: sent.Digest,
 		Load: func() ([]byte, error) { return sent.Binary, nil },
 	}
 	for _, library := range sent.Libraries {

@@ -37,8 +37,9 @@ func Parser(module *runtime.Module) parsetest.Parser {
 		if err != nil {
 			return nil, err
 		}
-		result, err := Tier().Run(context.Background(), &runtime.Call{
-			Module: module, Args: encoded, Limits: runtime.DefaultLimits(), Files: []runtime.File{{Key: "document", Name: name, Data: data}},
+		result, err := runtime.Once(context.Background(), Tier(), &runtime.Job{
+			Call:   runtime.Call{Args: encoded, Limits: runtime.DefaultLimits()},
+			Module: module, Files: []runtime.File{{Key: "document", Name: name, Data: data}},
 		})
 		if errors.Is(err, runtime.ErrUnrecognized) {
 			return nil, sdk.Unrecognized("%v", err)
