@@ -91,8 +91,9 @@ func (d *Dispatcher) Run(ctx context.Context, job *Job) (*Result, error) {
 	})
 }
 
-// inputCopies is how often an input counts: for itself, for a reply of its size, and for that reply's text.
-const inputCopies = 3
+// inputCopies is how often an input counts: for itself, for a reply of its size and the text of that reply,
+// and for the garbage that these leave until the collector runs.
+const inputCopies = 5
 
 // once is a lease with one execution.
 func (d *Dispatcher) once(ctx context.Context, p *passage) (*Result, error) {

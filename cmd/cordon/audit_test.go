@@ -1,7 +1,9 @@
 package main
 
 import (
+	"archive/zip"
 	"bufio"
+	"bytes"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -90,9 +92,36 @@ func TestACallThatNeverReachesATierIsLoggedOnce(t *testing.T) {
 	for _, r := range records(t, u) {
 		got = append(got, r.Tool, r.Origin, r.Outcome)
 	}
-	if want := "parse_document external denied run_code code invalid_input parse_document external invalid_input"; strings.Join(got, " ") != want {
+	if want := "parse_document external denied run_code code invalid_input (unknown) external invalid_input parse_document external invalid_input"; strings.Join(got, " ") != want {
 		t.Errorf("the log has %q, want %q", got, want)
 	}
+}
+
+func TestTheLogTellsWhatBecameOfADocument(t *testing.T) {
+	u := wasmOnly(t)
+	u.Configure("documents.members = 1")
+	var archive bytes.Buffer
+	members := zip.NewWriter(&archive)
+	for _, name := range []string{"a.txt", "b.txt"} {
+		member, _ := members.Create(name)
+		_, _ = io.WriteString(member, "words")
+	}
+	_ = members.Close()
+	// The office parser gets a ZIP file first. Its second member is beyond the budget.
+	u.Run("parse", u.Write("two.zip", archive.String()))
+	if lines := records(t, u); outcomes(t, u, "--call", lines[0].Call) != "passed_on ok ok limit_exceeded" {
+		t.Errorf("the log has %+v", lines)
+	}
+	u.Run("parse", u.Write("noise", "\x00\x01\x02\xff\x00\x00\x93\x00"))
+	u.Run("parse", "absent.csv")
+	u.Run("exec", "absent.py")
+	if got := outcomes(t, u, "--last", "3"); got != "unsupported invalid_input invalid_input" {
+		t.Errorf("the log ends with %q", got)
+	}
+	if _, err := u.Connect(nil, "serve").CallTool(t.Context(), &mcp.CallToolParams{Name: "confidential"}); err == nil || outcomes(t, u, "--tool", "(unknown)") != "invalid_input" {
+		t.Errorf("a name that is no tool's: %v", err)
+	}
+	mustLack(t, u.Run("audit", "--json").OK(), "confidential")
 }
 
 func TestARequiredLogThatCannotBeWrittenStopsCalls(t *testing.T) {

@@ -135,9 +135,9 @@ func TestOneClientCannotReadAnothersOutputs(t *testing.T) {
 		t.Errorf("another client read %s", encode(stored))
 	}
 	reply, _ = runCode(t, other, "sh", "cat /in/a.txt", "files", []string{uri})
-	failedWith(t, runtime.ErrInvalidInput, "not a stored output of this client", reply)
+	failedWith(t, runtime.ErrInvalidInput, "not a stored output of this caller", reply)
 	reply, _ = cordontest.Call(t, other, "parse_document", map[string]any{"path": uri})
-	failedWith(t, runtime.ErrInvalidInput, "not a stored output of this client", reply)
+	failedWith(t, runtime.ErrInvalidInput, "not a stored output of this caller", reply)
 
 	reply, _ = cordontest.Call(t, connect(testToken), "parse_document", map[string]any{"path": uri})
 	expectParts(t, *ranIn(t, runtime.Wasm, reply).Text, "private")

@@ -24,14 +24,14 @@ import (
 const testToken = "0123456789abcdef0123456789abcdef"
 
 // wasmOnly is a user who has never run `cordon setup`.
-func wasmOnly(t *testing.T) *cordontest.User {
+func wasmOnly(t testing.TB) *cordontest.User {
 	u := cordontest.New(t)
 	u.Env = append(u.Env, "XDG_DATA_HOME="+filepath.Join(u.Home, "data"), "CORDON_VMM=")
 	return u
 }
 
 // startServer starts a command that runs until the test ends, and returns its stderr.
-func startServer(t *testing.T, command *exec.Cmd) io.Reader {
+func startServer(t testing.TB, command *exec.Cmd) io.Reader {
 	t.Helper()
 	stderr, err := command.StderrPipe()
 	if err == nil {
@@ -49,6 +49,12 @@ func serveHTTP(t *testing.T, u *cordontest.User, args ...string) string {
 	t.Helper()
 	command := u.Command(append([]string{"serve", "--http", "0"}, args...)...)
 	command.Env = append(command.Env, "CORDON_TOKEN="+testToken)
+	return urlOf(t, command)
+}
+
+// urlOf starts an HTTP server, and waits for it to say where it is.
+func urlOf(t testing.TB, command *exec.Cmd) string {
+	t.Helper()
 	stderr := startServer(t, command)
 	for lines := bufio.NewScanner(stderr); lines.Scan(); {
 		if _, url, ok := strings.Cut(lines.Text(), "serving MCP at "); ok {

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"github.com/cordon/cordon/runtime"
+
 	"context"
 	"encoding/json"
 	"fmt"
@@ -157,6 +159,18 @@ func TestServeMountsServersUnderPrefixes(t *testing.T) {
 	mustHave(t, callText(t, session, "a_poison", nil), "withheld")
 	mustHave(t, h.Run("explain", "a_count").OK(), "tier     microvm", "network  none")
 	mustHave(t, h.Run("doctor").Stdout, "warning  a: definitions withheld: 1", "gone: the lock file cannot be read", "share its prefix with the tool run_code")
+
+	// The command line takes the same path.
+	if reply := h.Run("call", "a_count", "--json").Reply(); reply.Error != nil || *reply.Text != "1" || reply.Sandbox.Tier != runtime.MicroVM {
+		t.Error(encode(reply))
+	}
+	wantFailure(t, h.Run("call", "a_poison"), "withheld")
+	wantFailure(t, h.Run("call", "a_none"), "approves no tool")
+	for tool, want := range map[string]string{"count": "ok ok ok ok ok", "poison": "denied denied", "(unknown)": "invalid_input"} {
+		if got := outcomes(t, h.User, "--principal", "local", "--tool", "server:hostile/"+tool); got != want {
+			t.Errorf("%s has the outcomes %q", tool, got)
+		}
+	}
 
 	// Each client of an HTTP server has a VM of its own.
 	url := serveHTTP(t, h.User)

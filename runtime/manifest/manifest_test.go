@@ -179,3 +179,17 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestAFileOnStdinIsReadOnlyWithTheRest(t *testing.T) {
+	m := parse(t, head+"command = ['cat']\nstdin = '<{f}>'\narguments.f.type = 'file'")
+	read := false
+	job, err := m.Job(Values{"f": []byte(`"a"`)}, nil, func(string) (runtime.File, error) {
+		return runtime.File{Name: "a", Data: []byte("wh"), Size: 5, Read: func() ([]byte, error) { read = true; return []byte("whole"), nil }}, nil
+	})
+	if err != nil || read || job.Stdin.Len() != 5 {
+		t.Fatalf("%v; read is %t", err, read)
+	}
+	if stdin, err := job.Stdin.Load(); err != nil || string(stdin.Data) != "<whole>" {
+		t.Errorf("%q, %v", stdin.Data, err)
+	}
+}

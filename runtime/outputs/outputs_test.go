@@ -68,7 +68,7 @@ func TestTheQuotaDropsOnlyTheCallersOwnOldest(t *testing.T) {
 	present(t, s, "a", otherProcess, second, third[0])
 	present(t, s, "b", otherClient)
 	missing(t, neighbour, "a", first, "made way")
-	missing(t, s, "b", first, "not a stored output of this client")
+	missing(t, s, "b", first, "not a stored output of this caller")
 	missing(t, s, "a", Prefix+"x", "not the URI of an output")
 }
 

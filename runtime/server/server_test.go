@@ -1,6 +1,11 @@
 package server_test
 
 import (
+	"errors"
+
+	"github.com/cordon/cordon/runtime/broker"
+	"github.com/cordon/cordon/runtime/roots"
+
 	"context"
 	"encoding/base64"
 	"io"
@@ -275,6 +280,28 @@ func TestEvenLoopbackNeedsAGoodToken(t *testing.T) {
 			t.Errorf("%q is enough", bad)
 		} else if !strings.Contains(err.Error(), "token") {
 			t.Error(err)
+		}
+	}
+}
+
+func TestAGoProgramCannotServeASecretUnderARoot(t *testing.T) {
+	dir := t.TempDir()
+	folders, err := roots.Open(roots.Root{Path: dir})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer folders.Close()
+	network, err := broker.New(broker.Options{Settings: broker.Settings{Secrets: map[string]broker.Secret{"api": {File: filepath.Join(dir, "key")}}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	d := runtime.NewDispatcher(runtime.Options{})
+	for setting, options := range map[string]server.Options{
+		"network.secrets.api.file": {Toolbox: toolbox.New(toolbox.Options{Dispatcher: d, Roots: folders, Broker: network})},
+		"server.token_file":        {Toolbox: toolbox.New(toolbox.Options{Dispatcher: d, Principals: map[string]toolbox.Principal{"ana": {Roots: folders}}}), TokenFile: filepath.Join(dir, "t")},
+	} {
+		if _, err := server.New(options); !errors.Is(err, runtime.ErrDenied) || !strings.Contains(err.Error(), setting) {
+			t.Errorf("%s: %v", setting, err)
 		}
 	}
 }
