@@ -1,0 +1,15 @@
+;; Answers with its argument "note", and writes its file argument back as an output file.
+(module
+  (import "cordon_v1" "read" (func $read (param i32 i32 i64 i32 i32) (result i32)))
+  (import "cordon_v1" "emit" (func $emit (param i32 i32 i32)))
+  (memory (export "memory") 1)
+  (data (i32.const 0) "arg/note")
+  (data (i32.const 16) "name/document")
+  (data (i32.const 32) "file/document")
+  (func $pass (param $kind i32) (param $input i32) (param $size i32)
+    (call $emit (local.get $kind) (i32.const 64)
+      (call $read (local.get $input) (local.get $size) (i64.const 0) (i32.const 64) (i32.const 65000))))
+  (func (export "cordon_call_v1")
+    (call $pass (i32.const 0x54) (i32.const 0) (i32.const 8))
+    (call $pass (i32.const 0x46) (i32.const 16) (i32.const 13))
+    (call $pass (i32.const 0x44) (i32.const 32) (i32.const 13))))
