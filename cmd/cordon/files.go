@@ -27,6 +27,7 @@ func wireFiles(h *host) (err error) {
 			if own.Roots, err = h.openRoots(p.Roots, p.InternalRoots); err != nil {
 				return err
 			}
+			own.Roots.Setting = "principals." + name + ".roots"
 		}
 		h.tools.Principals[name], h.dispatch.Quotas[name], quotas[name] = own, p.Quota, p.Outputs
 	}

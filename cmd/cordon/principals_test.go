@@ -150,7 +150,7 @@ func TestAPrincipalHasItsOwnRootsAndTools(t *testing.T) {
 	expectTools(t, signIn(t, url, anaToken, withSessions), "")
 	team(u, "roots = ['DIR/all']\nprincipals.ben.roots = []")
 	reply, _ = cordontest.Call(t, signIn(t, serveHTTP(t, u), benToken, sessionless), "parse_document", map[string]any{"path": "a.txt"})
-	failedWith(t, runtime.ErrDenied, "no root", reply)
+	failedWith(t, runtime.ErrDenied, "principals.ben.roots", reply)
 
 	if got := outcomes(t, u, "--principal", "ben"); got != "denied ok ok ok denied denied" {
 		t.Errorf("ben's outcomes are %q", got)

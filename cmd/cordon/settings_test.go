@@ -27,7 +27,7 @@ func TestNoServerStartsWithACredentialUnderARoot(t *testing.T) {
 func TestSettingsForNoToolAreReported(t *testing.T) {
 	u := wasmOnly(t)
 	u.Configure("tools.pandco.disabled = true\ntools.run_code.disabled = true")
-	if got := u.Run("serve").Stderr; !strings.Contains(got, `no tool is named "pandco"`) || strings.Contains(got, "run_code") {
+	if got := u.Run("serve").Stderr; !strings.Contains(got, `check its spelling" tool=pandco`) || strings.Contains(got, "run_code") {
 		t.Errorf("serve says %q", got)
 	}
 	wantParts(t, u.Run("doctor").OK(), "tools.pandco: no tool has this name")

@@ -61,6 +61,13 @@ func (r *Roots) Find(path string) (*Place, error) {
 	return places[0], nil
 }
 
+func (r *Roots) setting() string {
+	if r == nil || r.Setting == "" {
+		return "--root"
+	}
+	return r.Setting
+}
+
 func ambiguous(places []*Place) error {
 	return runtime.Errorf(runtime.ErrInvalidInput, "%s is under several roots: give its whole path, such as %s or %s", places[0].given, places[0].Path(), places[1].Path())
 }
@@ -74,7 +81,7 @@ func (r *Roots) FindAll(path string) (places []*Place, _ error) {
 	case url.MatchString(path):
 		return nil, runtime.Errorf(runtime.ErrDenied, "%.200q is a URL: pass the path of a file under a root", path)
 	case len(r.all()) == 0:
-		return nil, runtime.Errorf(runtime.ErrDenied, "Cordon has no root, so it reads no files: start it with --root DIR, or pass the content inline")
+		return nil, runtime.Errorf(runtime.ErrDenied, "there is no root, so no file can be read: name a folder with %s, or pass the content inline", r.setting())
 	case slices.Contains(elements(path), ".."):
 		return nil, runtime.Errorf(runtime.ErrDenied, `%s holds "..": name the file by its path under a root`, path)
 	}
@@ -129,8 +136,8 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 				return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s is gone, or is now a link: make that folder again, or give a whole path under another root", root.Path).Because(errGone)
 			}
 		}
-		return nil, runtime.Errorf(runtime.ErrDenied, "%s leads outside the roots (%s): move the file there, or start Cordon with --root for its folder",
-			given, strings.Join(paths, ", "))
+		return nil, runtime.Errorf(runtime.ErrDenied, "%s leads outside the roots (%s): move the file there, or name its folder with %s",
+			given, strings.Join(paths, ", "), r.setting())
 	case err != nil:
 		return nil, pathError(given, err)
 	case !place.info.Mode().IsRegular() && !place.IsDir():

@@ -1,6 +1,7 @@
 package roots
 
 import (
+	"bytes"
 	"fmt"
 	"io"
 	"os"
@@ -46,23 +47,13 @@ func ReadAll(source io.Reader, size int64, name string, limit runtime.Size) ([]b
 	if size > int64(limit) {
 		return nil, runtime.InputError(fmt.Sprintf("%s (%s)", name, runtime.Size(size)), limit)
 	}
-	source = io.LimitReader(source, int64(limit)+1)
-	// One byte more than expected shows the end without a second allocation.
-	data := make([]byte, max(size, 0)+1)
-	n, err := 0, error(nil)
-	for more := 0; n < len(data) && err == nil; n += more {
-		more, err = source.Read(data[n:])
-	}
-	if data = data[:n]; err == nil {
-		var rest []byte
-		rest, err = io.ReadAll(source)
-		data = append(data, rest...)
-	}
-	if err != nil && err != io.EOF { //nolint:errorlint // Only a bare EOF is a clean end.
+	// With room to spare, the end shows without a second allocation.
+	buffer := bytes.NewBuffer(make([]byte, 0, max(size, 0)+bytes.MinRead))
+	if _, err := buffer.ReadFrom(io.LimitReader(source, int64(limit)+1)); err != nil {
 		return nil, pathError(name, err)
 	}
-	if len(data) > int(limit) {
+	if buffer.Len() > int(limit) {
 		return nil, runtime.InputError(name, limit)
 	}
-	return data, nil
+	return buffer.Bytes(), nil
 }

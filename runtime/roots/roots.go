@@ -26,7 +26,9 @@ type Root struct {
 type Roots struct {
 	// labels has all the roots, and roots those that are not closed.
 	roots, labels []*root
-	credentials   credential.List
+	// Setting, when set, names these roots in advice, in place of the flag.
+	Setting     string
+	credentials credential.List
 }
 
 type root struct {

@@ -8,9 +8,9 @@ import (
 	"log/slog"
 	"net"
 	"net/http"
+	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -73,12 +73,15 @@ func (s *Server) Listen(address string, options HTTPOptions) (*Listener, error) 
 	}
 	options.Patience = cmp.Or(options.Patience, 30*time.Second)
 	l := &Listener{server: s, options: options, clients: map[string]*client{}, tokens: &tokens{fixed: options.Token, file: s.options.TokenFile, shareable: s.shareable}}
+	if info, err := os.Stat(l.tokens.file); err == nil && !info.Mode().IsRegular() {
+		return nil, runtime.Errorf(runtime.ErrInvalidInput, "server.token_file must be a plain file, since it is read for every request")
+	}
 	if err := l.tokens.load(); err != nil {
 		return nil, err
 	}
 	for _, name := range s.options.Toolbox.Principals() {
 		if !slices.Contains(l.tokens.names(), name) {
-			slog.Warn("no token is named " + strconv.Quote(name) + ", so its settings do nothing yet: check its spelling")
+			slog.Warn("no token has this name, so its settings do nothing yet: check its spelling", "principal", name)
 		}
 	}
 	if l.Listener, err = net.Listen("tcp", resolved.String()); err != nil {

@@ -7,7 +7,6 @@ import (
 	"log/slog"
 	"math"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -52,7 +51,7 @@ func New(options Options) (*Server, error) {
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s: move the file, or name a narrower root", exposed[0])
 	}
 	for _, name := range options.Toolbox.IdleSettings() {
-		slog.Warn("no tool is named " + strconv.Quote(name) + ", so its settings do nothing: check its spelling")
+		slog.Warn("no tool has this name, so its settings do nothing: check its spelling", "tool", name)
 	}
 	s := &Server{options: options}
 	s.mcp = mcp.NewServer(&mcp.Implementation{Name: "cordon", Title: "Cordon", Version: options.Version}, &mcp.ServerOptions{
