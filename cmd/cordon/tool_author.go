@@ -13,9 +13,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/kit"
 	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/inert"
-	"github.com/cordon/cordon/internal/kit"
 	"github.com/cordon/cordon/runtime"
 )
 

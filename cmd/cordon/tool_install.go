@@ -13,8 +13,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/cmd/cordon/internal/kit"
 	"github.com/cordon/cordon/internal/inert"
-	"github.com/cordon/cordon/internal/kit"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker"
 	"github.com/cordon/cordon/runtime/manifest"
