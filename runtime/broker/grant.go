@@ -116,7 +116,7 @@ func (g Grant) String() string {
 type rule struct {
 	grant          Grant
 	host           target.HostPattern
-	paths          []target.PathPattern
+	paths          []*target.PathPattern
 	encodedSlashes bool
 	// private holds the addresses that the grant names.
 	private []netip.Prefix
@@ -215,7 +215,7 @@ func parseAddresses(list []string) ([]netip.Prefix, error) {
 // covers reports whether the rule names the request's host, method and path.
 func (r *rule) covers(method string, t *target.Target) bool {
 	return r.host.Match(t.Endpoint) && slices.Contains(r.grant.methods(), method) &&
-		slices.ContainsFunc(r.paths, func(p target.PathPattern) bool { return p.Match(t) })
+		slices.ContainsFunc(r.paths, func(p *target.PathPattern) bool { return p.Match(t) })
 }
 
 // suggest returns the narrowest grant that allows a request.

@@ -12,6 +12,7 @@ import (
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"sync"
 
 	"github.com/cordon/cordon/runtime"
@@ -85,18 +86,9 @@ func (s *Session) serveTunnel(ctx context.Context, tunnel *bufferedConn, authori
 		s.relay(w, request)
 		return nil
 	})
-	if !used && !s.grantsHost(endpoint) {
+	if !used && !slices.ContainsFunc(s.rules, func(r rule) bool { return r.host.Match(endpoint) }) {
 		s.refuseTunnel(authority, refusef(runtime.ErrDenied, "no grant names this host, and the broker carries only HTTP"))
 	}
-}
-
-func (s *Session) grantsHost(endpoint target.Endpoint) bool {
-	for i := range s.rules {
-		if s.rules[i].host.Match(endpoint) {
-			return true
-		}
-	}
-	return false
 }
 
 func (s *Session) endTLS(ctx context.Context, conn net.Conn, host string) (net.Conn, error) {

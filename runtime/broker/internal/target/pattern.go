@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"net/netip"
 	"net/url"
-	"slices"
+	"regexp"
 	"strings"
 )
 
@@ -48,20 +48,20 @@ func (p HostPattern) Addresses() []netip.Prefix {
 	return nil
 }
 
-// PathPattern matches paths. Each element is a segment's literal pieces, which stars separate, or
-// nil for "**".
-type PathPattern [][]string
+// PathPattern matches paths. It is a regular expression, so its time is at most the product of the
+// two lengths. bare is the same without each segment's ";parameters".
+type PathPattern struct{ whole, bare *regexp.Regexp }
 
 // ParsePathPattern reads a pattern, in which "*" stands for any text within a segment and "**" for
 // any number of segments. A final slash makes no difference.
-func ParsePathPattern(text string) (PathPattern, error) {
+func ParsePathPattern(text string) (*PathPattern, error) {
 	if !strings.HasPrefix(text, "/") || strings.ContainsAny(text, "?#") {
 		return nil, fmt.Errorf(`the path %q must start with "/" and have no query`, text)
 	}
-	pattern := PathPattern{}
+	var whole, bare string
 	for segment := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == '/' }) {
 		if segment == "**" {
-			pattern = append(pattern, nil)
+			whole, bare = whole+"(?:/[^/]*)*", bare+"(?:/[^/]*)*"
 			continue
 		}
 		if segment == "." || segment == ".." || strings.Contains(segment, "**") {
@@ -69,69 +69,34 @@ func ParsePathPattern(text string) (PathPattern, error) {
 		}
 		pieces := strings.Split(segment, "*")
 		for i, piece := range pieces {
-			var err error
-			if pieces[i], err = url.PathUnescape(piece); err != nil || strings.Contains(pieces[i], "/") {
+			piece, err := url.PathUnescape(piece)
+			if err != nil || strings.Contains(piece, "/") {
 				return nil, fmt.Errorf(`the path %q has a broken escape or an encoded slash: write %%2F as "/"`, text)
 			}
+			// An expression must be UTF-8. No path has other bytes, or a NUL, so the piece still matches none.
+			pieces[i] = regexp.QuoteMeta(strings.ToValidUTF8(piece, "\x00"))
 		}
-		pattern = append(pattern, pieces)
+		expression := "/" + strings.Join(pieces, "[^/]*")
+		name, _, _ := strings.Cut(expression, ";")
+		whole, bare = whole+expression, bare+name
 	}
-	return pattern, nil
+	var p PathPattern
+	var err error
+	if p.whole, err = regexp.Compile("^" + whole + "$"); err == nil {
+		p.bare, err = regexp.Compile("^" + bare + "$")
+	}
+	return &p, err
 }
 
 // Match reports whether p covers t, both as written and as read by servers that drop ";parameters".
-func (p PathPattern) Match(t *Target) bool {
-	if !p.match(t.Segments) {
-		return false
+func (p *PathPattern) Match(t *Target) bool {
+	var whole, bare strings.Builder
+	for _, segment := range t.Segments {
+		name, _, _ := strings.Cut(segment, ";")
+		whole.WriteString("/" + segment)
+		bare.WriteString("/" + name)
 	}
-	if !slices.ContainsFunc(t.Segments, func(s string) bool { return strings.Contains(s, ";") }) {
-		return true
-	}
-	bare, bareSegments := slices.Clone(p), slices.Clone(t.Segments)
-	for i := range bareSegments {
-		bareSegments[i], _, _ = strings.Cut(bareSegments[i], ";")
-	}
-	for i, pieces := range bare {
-		if at := slices.IndexFunc(pieces, func(s string) bool { return strings.Contains(s, ";") }); at >= 0 {
-			bare[i] = slices.Clone(pieces[:at+1])
-			bare[i][at], _, _ = strings.Cut(pieces[at], ";")
-		}
-	}
-	return bare.match(bareSegments)
-}
-
-// match backtracks to the latest "**" alone, so its time is at most the product of the two lengths.
-func (p PathPattern) match(segments []string) bool {
-	at, star, resume := 0, -1, 0
-	for i := 0; i < len(segments); {
-		switch {
-		case at < len(p) && p[at] == nil:
-			star, resume = at, i
-			at++
-		case at < len(p) && matchSegment(p[at], segments[i]):
-			at++
-			i++
-		case star >= 0:
-			resume++
-			at, i = star+1, resume
-		default:
-			return false
-		}
-	}
-	return !slices.ContainsFunc(p[at:], func(pieces []string) bool { return pieces != nil })
-}
-
-func matchSegment(pieces []string, text string) bool {
-	text, ok := strings.CutPrefix(text, pieces[0])
-	if !ok || len(pieces) == 1 {
-		return ok && text == ""
-	}
-	for _, piece := range pieces[1 : len(pieces)-1] {
-		if _, text, ok = strings.Cut(text, piece); !ok {
-			return false
-		}
-	}
-	return strings.HasSuffix(text, pieces[len(pieces)-1])
+	return p.whole.MatchString(whole.String()) && p.bare.MatchString(bare.String())
 }
 
 // Literal returns the pattern that matches t's path and no other.

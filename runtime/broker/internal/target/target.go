@@ -41,7 +41,7 @@ type Target struct {
 
 // ParseEndpoint reads "host" or "host:port".
 func ParseEndpoint(scheme, authority string) (Endpoint, error) {
-	e := Endpoint{Scheme: scheme, Port: defaultPort(scheme)}
+	e := Endpoint{Scheme: scheme, Port: defaultPorts[scheme]}
 	if e.Port == 0 {
 		return e, fmt.Errorf("the scheme %q is neither https nor http", scheme)
 	}
@@ -94,20 +94,12 @@ func notInName(r rune) bool {
 	return (r < 'a' || r > 'z') && (r < '0' || r > '9') && r != '-' && r != '_'
 }
 
-func defaultPort(scheme string) int {
-	switch scheme {
-	case "https":
-		return 443
-	case "http":
-		return 80
-	}
-	return 0
-}
+var defaultPorts = map[string]int{"https": 443, "http": 80}
 
 // Authority returns the host, with the port unless that is the scheme's own.
 func (e Endpoint) Authority() string {
 	authority := net.JoinHostPort(e.Host, strconv.Itoa(e.Port))
-	if e.Port == defaultPort(e.Scheme) {
+	if e.Port == defaultPorts[e.Scheme] {
 		return authority[:strings.LastIndexByte(authority, ':')]
 	}
 	return authority
