@@ -5,8 +5,6 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"reflect"
 	"regexp"
 	"sort"
@@ -16,10 +14,12 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/cordon/cordon/internal/bounded"
 )
 
-// MaxSize is the largest file that Read accepts.
-const MaxSize = 1 << 20
+// maxSize is the largest document, whether it is a file or a module carries it.
+const maxSize = 1 << 20
 
 // File is a TOML document and the name under which its faults are reported.
 type File struct {
@@ -27,14 +27,9 @@ type File struct {
 	Data []byte
 }
 
-// Read loads a file of at most MaxSize bytes.
+// Read loads a file of at most 1 MiB.
 func Read(path string) (File, error) {
-	opened, err := os.Open(path)
-	if err != nil {
-		return File{}, err
-	}
-	defer func() { _ = opened.Close() }()
-	data, err := io.ReadAll(io.LimitReader(opened, MaxSize+1))
+	data, err := bounded.ReadFile(path, maxSize)
 	return File{Name: path, Data: data}, err
 }
 
@@ -47,7 +42,7 @@ var goTypes = regexp.MustCompile(`cannot (?:decode|store) (?:TOML |an? )?(.+?) i
 // Decode fills target. A key that target lacks is an error.
 func (f File) Decode(target any) error {
 	switch {
-	case len(f.Data) > MaxSize:
+	case len(f.Data) > maxSize:
 		return fmt.Errorf("%s: the file is larger than 1 MiB", f.Name)
 	case bytes.HasPrefix(f.Data, []byte("\xff\xfe")), bytes.HasPrefix(f.Data, []byte("\xfe\xff")):
 		return fmt.Errorf("%s: the file is UTF-16: save it as UTF-8", f.Name)

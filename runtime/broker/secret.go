@@ -3,10 +3,8 @@ package broker
 import (
 	"cmp"
 	"context"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
 	"os"
@@ -19,6 +17,7 @@ import (
 
 	"golang.org/x/net/http/httpguts"
 
+	"github.com/cordon/cordon/internal/bounded"
 	"github.com/cordon/cordon/runtime/broker/internal/scrub"
 )
 
@@ -129,12 +128,7 @@ func (c *credential) read(ctx context.Context) (string, error) {
 		}
 		return "", fmt.Errorf("$%s is not set in Cordon's environment", c.Env)
 	case c.File != "":
-		file, err := os.Open(c.File)
-		if err != nil {
-			return "", fmt.Errorf("its file: %w", errors.Unwrap(err))
-		}
-		defer file.Close()
-		data, err := io.ReadAll(io.LimitReader(file, 2*maxSecret))
+		data, err := bounded.ReadFile(c.File, 2*maxSecret)
 		if err != nil {
 			return "", fmt.Errorf("its file: %w", errors.Unwrap(err))
 		}
@@ -142,24 +136,14 @@ func (c *credential) read(ctx context.Context) (string, error) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	var output cappedBuffer
+	output := bounded.Buffer{Limit: 2 * maxSecret}
 	command := exec.CommandContext(ctx, c.Command[0], c.Command[1:]...)
 	command.Stdout, command.WaitDelay = &output, time.Second
 	// A helper may leave an agent behind that keeps the pipe open.
 	if err := command.Run(); err != nil && !errors.Is(err, exec.ErrWaitDelay) {
 		return "", fmt.Errorf("its command failed: %w", cmp.Or(ctx.Err(), err))
 	}
-	return string(output), nil
-}
-
-type cappedBuffer []byte
-
-func (b *cappedBuffer) Write(data []byte) (int, error) {
-	if len(*b)+len(data) > 2*maxSecret {
-		return 0, errors.New("it prints too much")
-	}
-	*b = append(*b, data...)
-	return len(data), nil
+	return string(output.Data), nil
 }
 
 // apply puts the value in its one place. A placeholder elsewhere stays a placeholder, or a sandbox
@@ -172,7 +156,7 @@ func (s Secret) apply(request *http.Request, value string) {
 		})
 		request.URL.RawQuery = strings.Join(append(pairs, url.QueryEscape(s.Query)+"="+url.QueryEscape(value)), "&")
 	case s.Username != "":
-		request.Header.Set("Authorization", "Basic "+base64.StdEncoding.EncodeToString([]byte(s.Username+":"+value)))
+		request.SetBasicAuth(s.Username, value)
 	case s.Header == "" && s.Prefix == "":
 		request.Header.Set("Authorization", "Bearer "+value)
 	default:

@@ -8,18 +8,17 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"regexp"
 
 	"github.com/klauspost/compress/zstd"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/cordon/cordon/internal/bounded"
 )
 
 // maxUnpacked bounds a decompressed kernel or module. Distributions' kernels are under 100 MiB.
 const maxUnpacked = 512 << 20
-
-var errTooLarge = fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
 
 // elfImage is an uncompressed kernel.
 type elfImage struct {
@@ -100,16 +99,16 @@ func decompress(ctx context.Context, data []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		return readBounded(reader)
+		return bounded.ReadAll(reader, maxUnpacked)
 	case bytes.HasPrefix(data, lz4Magic):
-		return readBounded(lz4.NewReader(bytes.NewReader(data)))
+		return bounded.ReadAll(lz4.NewReader(bytes.NewReader(data)), maxUnpacked)
 	case bytes.HasPrefix(data, zstdMagic):
 		reader, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
 		if err != nil {
 			return nil, err
 		}
 		defer reader.Close()
-		return readBounded(reader)
+		return bounded.ReadAll(reader, maxUnpacked)
 	case bytes.HasPrefix(data, xzMagic):
 		return unxz(ctx, data)
 	}
@@ -129,19 +128,11 @@ func unxz(ctx context.Context, data []byte) ([]byte, error) {
 	if err := command.Start(); err != nil {
 		return nil, fmt.Errorf("it is compressed with xz: install that program (%w)", err)
 	}
-	unpacked, err := readBounded(output)
+	unpacked, err := bounded.ReadAll(output, maxUnpacked)
 	if err != nil {
 		cancel()
 	}
 	return unpacked, errors.Join(err, command.Wait())
-}
-
-func readBounded(reader io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(reader, maxUnpacked+1))
-	if len(data) > maxUnpacked {
-		return nil, errTooLarge
-	}
-	return data, err
 }
 
 // hasPVHEntry looks for the note XEN_ELFNOTE_PHYS32_ENTRY.
@@ -149,7 +140,7 @@ func hasPVHEntry(file *elf.File) bool {
 	const entryNote = "\x12\x00\x00\x00Xen\x00" // the note's type, then its name
 	for _, segment := range file.Progs {
 		if segment.Type == elf.PT_NOTE {
-			if notes, err := readBounded(segment.Open()); err == nil && bytes.Contains(notes, []byte(entryNote)) {
+			if notes, err := bounded.ReadAll(segment.Open(), maxUnpacked); err == nil && bytes.Contains(notes, []byte(entryNote)) {
 				return true
 			}
 		}

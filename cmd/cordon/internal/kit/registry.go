@@ -12,8 +12,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"github.com/cordon/cordon/internal/bounded"
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/runtime/roots"
 	"github.com/cordon/cordon/wasm"
 )
 
@@ -115,7 +115,7 @@ func download(ctx context.Context, blob name.Digest) ([]byte, error) {
 		return nil, err
 	}
 	defer stream.Close()
-	return roots.ReadAll(stream, 0, "the module", wasm.MaxModuleSize)
+	return bounded.ReadAll(stream, int64(wasm.MaxModuleSize))
 }
 
 func registryError(verb, reference string, cause error) error {

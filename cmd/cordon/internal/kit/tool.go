@@ -9,9 +9,9 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/cordon/cordon/internal/bounded"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
-	"github.com/cordon/cordon/runtime/roots"
 	"github.com/cordon/cordon/wasm"
 )
 
@@ -120,12 +120,7 @@ func readModule(path string) ([]byte, error) {
 	if size := runtime.Size(info.Size()); size > wasm.MaxModuleSize {
 		return nil, tooLarge(path, size)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return roots.ReadAll(file, info.Size(), path, wasm.MaxModuleSize)
+	return bounded.ReadFile(path, int64(wasm.MaxModuleSize))
 }
 
 func tooLarge(name string, size runtime.Size) error {
