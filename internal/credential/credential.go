@@ -2,6 +2,7 @@
 package credential
 
 import (
+	"maps"
 	"path/filepath"
 	"regexp"
 	"runtime"
@@ -20,10 +21,9 @@ const Setting = "credential_exceptions"
 // List is the well-known paths, less the operator's exceptions. The zero List has no exception.
 type List struct {
 	exceptions, files []string
-	links             []link
+	// Links maps a real path to the links that lead to it. A file is on the list if any of its names is.
+	Links map[string][]string
 }
-
-type link struct{ path, target string }
 
 // With returns the List with more files, such as those that hold Cordon's own secrets.
 func (l List) With(files []string) List {
@@ -38,15 +38,12 @@ func (l List) With(files []string) List {
 // Linked returns the List that also judges what is at or below target by its path through a link.
 func (l List) Linked(path, target string) List {
 	if path != target {
-		l.links = append(slices.Clip(l.links), link{path, target})
+		links := map[string][]string{}
+		maps.Copy(links, l.Links)
+		links[target] = append(slices.Clip(links[target]), path)
+		l.Links = links
 	}
 	return l
-}
-
-// within returns the rest of a path that is at or below a folder.
-func within(folder, path string) (rest string, ok bool) {
-	rest, ok = strings.CutPrefix(path, folder)
-	return rest, ok && (rest == "" || rest[0] == filepath.Separator)
 }
 
 // Except returns the List without some files, or folders and all below them. The paths are absolute.
@@ -69,17 +66,28 @@ func Except(paths []string) List {
 // Has reports whether the file at a clean path is on the list, by that path or by one of the links
 // that led to it. It looks at names alone, so the caller resolves links, and asks about files only:
 // a folder named .env is a virtual environment.
-func (l List) Has(path string, links ...string) bool {
+func (l List) Has(path string) bool {
 	if slices.ContainsFunc(l.exceptions, func(exception string) bool {
-		_, excepted := within(exception, path)
-		return excepted
+		rest, ok := strings.CutPrefix(path, exception)
+		return ok && (rest == "" || rest[0] == filepath.Separator)
 	}) {
 		return false
 	}
-	return listed(path) || slices.ContainsFunc(links, listed) || slices.Contains(l.files, path) || slices.ContainsFunc(l.links, func(link link) bool {
-		rest, ok := within(link.target, path)
-		return ok && listed(link.path+rest)
-	})
+	names := l.namesOf(path)
+	for _, link := range l.Links[path] {
+		names = append(names, l.namesOf(link)...)
+	}
+	return listed(path) || slices.Contains(l.files, path) || slices.ContainsFunc(names, listed)
+}
+
+// namesOf returns each path that a link to the file, or to a folder above it, gives it.
+func (l List) namesOf(path string) (names []string) {
+	for end := len(path); end > 0; end = strings.LastIndexByte(path[:end], filepath.Separator) {
+		for _, link := range l.Links[path[:end]] {
+			names = append(names, link+path[end:])
+		}
+	}
+	return names
 }
 
 func listed(path string) bool {

@@ -62,6 +62,20 @@ func TestExceptions(t *testing.T) {
 	}
 }
 
+func TestALinkLendsItsName(t *testing.T) {
+	at := filepath.FromSlash
+	folder := List{}.Linked(at("/h/.aws"), at("/h/dots/aws"))
+	both := folder.Linked(at("/h/dots/aws/credentials"), at("/h/cloud"))
+	for path, want := range map[string]bool{"/h/dots/aws/config": true, "/h/cloud": true, "/h/dots/aws/notes": false, "/h/dots/aws2/config": false} {
+		if got := both.Has(at(path)); got != want {
+			t.Errorf("Has(%s) = %v", path, got)
+		}
+	}
+	if folder.Has(at("/h/cloud")) {
+		t.Error("Linked changed the List that it was given")
+	}
+}
+
 func BenchmarkHas(b *testing.B) {
 	for b.Loop() {
 		(List{}).Has("/home/someone/Documents/reports/2026/Quarterly results.docx")
