@@ -2,8 +2,6 @@ package image
 
 import (
 	"archive/tar"
-	"bufio"
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,11 +11,10 @@ import (
 	"path/filepath"
 	"regexp"
 
+	"github.com/containerd/containerd/v2/pkg/archive/compression"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
-	"github.com/klauspost/compress/gzip"
-	"github.com/klauspost/compress/zstd"
 )
 
 // maxIndexDepth bounds indexes within indexes. Real archives have two levels.
@@ -65,22 +62,12 @@ func decompress(archive, spare string, progress io.Writer) (string, error) {
 		return "", err
 	}
 	defer func() { _ = file.Close() }()
-	buffered := bufio.NewReader(file)
-	magic, _ := buffered.Peek(4)
-	var plain io.Reader
-	switch {
-	case bytes.HasPrefix(magic, []byte("\x1f\x8b")):
-		if plain, err = gzip.NewReader(buffered); err != nil {
-			return "", err
-		}
-	case bytes.Equal(magic, []byte("\x28\xb5\x2f\xfd")):
-		decoder, err := zstd.NewReader(buffered)
-		if err != nil {
-			return "", err
-		}
-		defer decoder.Close()
-		plain = decoder
-	default:
+	plain, err := compression.DecompressStream(file)
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = plain.Close() }()
+	if plain.GetCompression() == compression.Uncompressed {
 		return archive, nil
 	}
 	return spare, save(spare, io.TeeReader(plain, progress))

@@ -2,7 +2,6 @@ package kernel
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"debug/elf"
 	"encoding/binary"
@@ -11,7 +10,7 @@ import (
 	"os/exec"
 	"regexp"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/containerd/containerd/v2/pkg/archive/compression"
 	"github.com/pierrec/lz4/v4"
 
 	"github.com/cordon/cordon/internal/bounded"
@@ -75,7 +74,7 @@ func payload(image []byte) ([]byte, error) {
 		return nil, errors.New("the bzImage is cut short")
 	}
 	packed := image[start:end]
-	if bytes.HasPrefix(packed, gzipMagic) || bytes.HasPrefix(packed, []byte(elf.ELFMAG)) {
+	if compression.DetectCompression(packed) == compression.Gzip || bytes.HasPrefix(packed, []byte(elf.ELFMAG)) {
 		return packed, nil
 	}
 	// The kernel's build appends the unpacked size to the formats that do not end with it.
@@ -83,10 +82,8 @@ func payload(image []byte) ([]byte, error) {
 }
 
 var (
-	gzipMagic = []byte{0x1f, 0x8b}
-	lz4Magic  = []byte{0x02, 0x21, 0x4c, 0x18}
-	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
-	xzMagic   = []byte{0xfd, '7', 'z', 'X', 'Z', 0}
+	lz4Magic = []byte{0x02, 0x21, 0x4c, 0x18}
+	xzMagic  = []byte{0xfd, '7', 'z', 'X', 'Z', 0}
 )
 
 // decompress unpacks a kernel or a module, and passes a bare ELF file through.
@@ -94,16 +91,10 @@ func decompress(ctx context.Context, data []byte) ([]byte, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
 		return data, nil
-	case bytes.HasPrefix(data, gzipMagic):
-		reader, err := gzip.NewReader(bytes.NewReader(data))
-		if err != nil {
-			return nil, err
-		}
-		return bounded.ReadAll(reader, maxUnpacked)
 	case bytes.HasPrefix(data, lz4Magic):
 		return bounded.ReadAll(lz4.NewReader(bytes.NewReader(data)), maxUnpacked)
-	case bytes.HasPrefix(data, zstdMagic):
-		reader, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
+	case compression.DetectCompression(data) != compression.Uncompressed:
+		reader, err := compression.DecompressStream(bytes.NewReader(data))
 		if err != nil {
 			return nil, err
 		}
