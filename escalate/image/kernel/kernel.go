@@ -12,15 +12,15 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strings"
-	"time"
 
+	"github.com/cordon/cordon/internal/filelock"
 	"github.com/cordon/cordon/runtime"
 )
 
 const (
 	formatVersion = 1
 	recordName    = "kernel.json"
+	lockName      = "lock"
 	elfName       = "vmlinux"
 	packedName    = "bzImage"
 )
@@ -131,15 +131,20 @@ func read(folder string) (*Kernel, error) {
 // Prepare returns the source's kernel, and first builds it under dir if it is absent, stale or
 // damaged. It is safe to interrupt, and to run from several processes.
 func Prepare(ctx context.Context, dir string, source Source, progress io.Writer) (*Kernel, error) {
-	if kernel, err := Verify(dir, source); err == nil {
-		return kernel, nil
-	}
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return nil, err
 	}
-	removeAbandoned(dir)
-	work, err := os.MkdirTemp(dir, workPrefix)
+	lock, err := filelock.Wait(ctx, filepath.Join(dir, lockName), func() { _, _ = fmt.Fprintln(progress, "Waiting for another `cordon setup`") })
 	if err != nil {
+		return nil, err
+	}
+	defer lock.Release()
+	if kernel, err := Verify(dir, source); err == nil {
+		return kernel, nil
+	}
+	// A Prepare that was killed leaves this folder behind.
+	work := filepath.Join(dir, "work")
+	if err := errors.Join(os.RemoveAll(work), os.Mkdir(work, 0o700)); err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(work) }()
@@ -152,29 +157,13 @@ func Prepare(ctx context.Context, dir string, source Source, progress io.Writer)
 	if err := stage(ctx, found, source.stamp(), staged); err != nil {
 		return nil, fmt.Errorf("guest kernel %s: %w", filepath.Base(found.File), err)
 	}
-	if kernel, err := Verify(dir, source); err == nil {
-		return kernel, nil // another process was quicker, and may be booting from its copy
-	}
 	if err := os.RemoveAll(source.folder(dir)); err != nil {
 		return nil, err
 	}
-	if err := os.Rename(staged, source.folder(dir)); err != nil && !errors.Is(err, os.ErrExist) {
+	if err := os.Rename(staged, source.folder(dir)); err != nil {
 		return nil, err
 	}
 	return Get(dir, source)
-}
-
-const workPrefix = "work-"
-
-// removeAbandoned deletes what a killed Prepare left. No live one takes an hour.
-func removeAbandoned(dir string) {
-	entries, _ := os.ReadDir(dir)
-	for _, entry := range entries {
-		info, err := entry.Info()
-		if err == nil && strings.HasPrefix(entry.Name(), workPrefix) && time.Since(info.ModTime()) > time.Hour {
-			_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
-		}
-	}
 }
 
 // stage writes the prepared form of a kernel file into a new folder.

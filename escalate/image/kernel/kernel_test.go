@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -172,10 +173,26 @@ func TestPrepare(t *testing.T) {
 	}
 }
 
+func TestPreparesTakeTurnsAndClearWhatAKilledOneLeft(t *testing.T) {
+	dir, source := t.TempDir(), packageTree(t)
+	if err := os.MkdirAll(filepath.Join(dir, "work", "staged"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	var group sync.WaitGroup
+	for range 4 {
+		group.Go(func() {
+			if _, err := Prepare(t.Context(), dir, source, io.Discard); err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	group.Wait()
+}
+
 func TestMissingDriverIsNamed(t *testing.T) {
 	dir := t.TempDir()
 	_, err := Prepare(t.Context(), dir, packageTree(t, "overlay.ko"), io.Discard)
-	if left, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), "driver overlay") || len(left) > 0 {
+	if left, _ := os.ReadDir(dir); err == nil || !strings.Contains(err.Error(), "driver overlay") || len(left) != 1 || left[0].Name() != lockName {
 		t.Errorf("the error is %v, and %v is left", err, left)
 	}
 }
