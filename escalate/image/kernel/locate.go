@@ -2,6 +2,7 @@ package kernel
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -40,29 +41,15 @@ func locate(ctx context.Context, source Source, work string, progress io.Writer)
 
 // download fetches the distribution's kernel without installing it. apt checks the signatures.
 func download(ctx context.Context, work string, progress io.Writer) (Source, error) {
-	if _, err := exec.LookPath("apt-get"); err != nil {
+	// The system's package lists may be absent or out of date. A private copy needs no root.
+	lists := filepath.Join(work, "lists")
+	options := []string{"-o", "Dir::State::Lists=" + lists, "-o", "Dir::Cache=" + work}
+	if err := os.MkdirAll(filepath.Join(lists, "partial"), 0o700); err != nil {
 		return Source{}, err
 	}
-	debs, err := downloadPackages(ctx, work, nil, progress)
-	if err != nil && ctx.Err() == nil {
-		// The system's package lists are absent or out of date. A private copy needs no root.
-		_, _ = fmt.Fprintln(progress, "Fetching the package lists")
-		lists := filepath.Join(work, "lists")
-		options := []string{"-o", "Dir::State::Lists=" + lists, "-o", "Dir::Cache=" + work}
-		if err = os.MkdirAll(filepath.Join(lists, "partial"), 0o700); err != nil {
-			return Source{}, err
-		}
-		if _, err = run(ctx, work, "apt-get", append(options, "-qq", "update")...); err == nil {
-			debs, err = downloadPackages(ctx, work, options, progress)
-		}
-	}
-	if err != nil {
-		return Source{}, err
-	}
-	return unpack(ctx, work, debs...)
-}
-
-func downloadPackages(ctx context.Context, work string, options []string, progress io.Writer) ([]string, error) {
+	_, _ = fmt.Fprintln(progress, "Fetching the package lists")
+	// One source that fails, such as a vendor's, leaves the lists of the others.
+	_, updateErr := run(ctx, work, "apt-get", append(options, "-qq", "update")...)
 	for _, meta := range metaPackages {
 		packages := kernelDependencies(ctx, options, meta)
 		if len(packages) == 0 {
@@ -72,11 +59,12 @@ func downloadPackages(ctx context.Context, work string, options []string, progre
 		packages = append(packages[:1], kernelDependencies(ctx, options, packages[0])...)
 		_, _ = fmt.Fprintf(progress, "Downloading %s\n", strings.Join(packages, ", "))
 		if _, err := run(ctx, work, "apt-get", append(append(options, "-qq", "download"), packages...)...); err != nil {
-			return nil, err
+			return Source{}, err
 		}
-		return filepath.Glob(filepath.Join(work, "*.deb"))
+		debs, _ := filepath.Glob(filepath.Join(work, "*.deb")) // unpack reports a lack of them.
+		return unpack(ctx, work, debs...)
 	}
-	return nil, fmt.Errorf("apt knows neither %s", strings.Join(metaPackages, " nor "))
+	return Source{}, cmp.Or(updateErr, fmt.Errorf("apt knows neither %s", strings.Join(metaPackages, " nor ")))
 }
 
 var kernelDependency = regexp.MustCompile(`(?m)^\s*(?:Pre)?Depends: (linux-(?:image|modules|binary|base)-\d\S+)$`)
