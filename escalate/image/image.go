@@ -28,7 +28,6 @@ const (
 
 // Image is a prepared root file system. Its files never change, and stay until [Store.Close].
 type Image struct {
-	Name string
 	// Digest identifies the files and the environment.
 	Digest string
 	// Root is the file system as a folder.
@@ -42,11 +41,11 @@ type Image struct {
 // Source says where an image comes from. Exactly one field is set.
 type Source struct {
 	// Ref is an OCI reference, such as "python:3.13-slim".
-	Ref string `toml:"ref" json:"ref,omitempty"`
+	Ref string `json:"ref,omitempty"`
 	// Archive is the path of an OCI archive or layout folder, or of the output of `docker save`.
-	Archive string `toml:"archive" json:"archive,omitempty"`
+	Archive string `json:"archive,omitempty"`
 	// Packages are Debian packages to install on a minimal base.
-	Packages []string `toml:"packages" json:"packages,omitempty"`
+	Packages []string `json:"packages,omitempty"`
 }
 
 var (

@@ -13,6 +13,7 @@ import (
 	goruntime "runtime"
 	"time"
 
+	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/filelock"
 	"github.com/cordon/cordon/runtime"
 )
@@ -62,11 +63,11 @@ func (s *Store) prepareEmpty() (*Image, error) {
 }
 
 func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *reporter) error {
+	if err := os.MkdirAll(s.dir, 0o755); err != nil {
+		return err
+	}
 	// A build holds files that are setuid or writable by all, until seal has been over them.
 	for folder, mode := range map[string]fs.FileMode{"names": 0o755, "content": 0o755, "build": 0o700} {
-		if err := os.MkdirAll(s.dir, 0o755); err != nil {
-			return err
-		}
 		if err := os.MkdirAll(filepath.Join(s.dir, folder), mode); err != nil {
 			return err
 		}
@@ -80,9 +81,9 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *re
 	if err := removeTree(work); err != nil {
 		return err
 	}
-	if s.current(name) && !s.outdated(name) && s.undamaged(name) {
+	if rec, ok := s.current(name); ok && !s.outdated(name) && keep(s.contentDir(rec.Digest)) == nil {
 		report.step("up to date")
-		return s.publish(ctx, nil)
+		return s.publish(ctx, func() error { return nil })
 	}
 	defer func() { _ = removeTree(work) }()
 
@@ -151,27 +152,16 @@ func (r recipe) hash() string {
 	return fmt.Sprintf("%x", sha256.Sum256(data))
 }
 
-// current reports whether the store has the image as it would be built now.
-func (s *Store) current(name string) bool {
-	plan, err := s.recipe(name)
-	if err != nil {
-		return false
-	}
+// current returns the image's record, and whether that is as it would be built now.
+func (s *Store) current(name string) (record, bool) {
+	plan, unknown := s.recipe(name)
 	rec, err := readRecord(s.recordPath(name))
-	if err != nil {
-		return false
-	}
 	// An archive may be deleted once it has been loaded.
 	archiveGone := plan.Archive != "" && plan.Stamp == "" && plan.equal(rec.Source)
-	return rec.Recipe == plan.hash() || archiveGone
+	return rec, unknown == nil && err == nil && (rec.Recipe == plan.hash() || archiveGone)
 }
 
-func (s *Store) undamaged(name string) bool {
-	rec, err := readRecord(s.recordPath(name))
-	return err == nil && keep(s.contentDir(rec.Digest)) == nil
-}
-
-// publish runs change, if there is one, and then prunes. One lock covers both, so that content is
+// publish runs change, and then prunes. One lock covers both, so that content is
 // never pruned between its arrival and its record's.
 func (s *Store) publish(ctx context.Context, change func() error) error {
 	lock, err := filelock.Wait(ctx, filepath.Join(s.dir, "build", "publish"), nil)
@@ -179,10 +169,8 @@ func (s *Store) publish(ctx context.Context, change func() error) error {
 		return err
 	}
 	defer lock.Release()
-	if change != nil {
-		if err := change(); err != nil {
-			return err
-		}
+	if err := change(); err != nil {
+		return err
 	}
 	s.prune()
 	return nil
@@ -201,11 +189,7 @@ func (s *Store) install(name string, rec record, work string) error {
 	if err != nil {
 		return err
 	}
-	draft := filepath.Join(work, "record.json")
-	if err := os.WriteFile(draft, append(data, '\n'), 0o600); err != nil {
-		return err
-	}
-	return os.Rename(draft, s.recordPath(name))
+	return atomicfile.Write(s.recordPath(name), append(data, '\n'), 0o600)
 }
 
 // prune removes content that has no name and no user. What it cannot remove waits for the next time.

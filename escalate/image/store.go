@@ -141,7 +141,7 @@ func (s *Store) load(name string) (*Image, error) {
 		return nil, err
 	}
 	dir := s.contentDir(rec.Digest)
-	image := &Image{Name: name, Digest: rec.Digest, Root: filepath.Join(dir, "root"), Ext4: filepath.Join(dir, "root.ext4"), Env: slices.Clip(rec.Env)}
+	image := &Image{Digest: rec.Digest, Root: filepath.Join(dir, "root"), Ext4: filepath.Join(dir, "root.ext4"), Env: slices.Clip(rec.Env)}
 	s.loaded[name] = loadedImage{image, info}
 	return image, nil
 }
@@ -194,7 +194,7 @@ func (s *Store) Doctor(names ...string) []runtime.Finding {
 		if image, err := s.Verify(name); err != nil {
 			finding.Status, finding.Fix = runtime.StatusMissing, "run `cordon setup`"
 			finding.Detail, _, _ = strings.Cut(err.Error(), ": "+finding.Fix)
-		} else if !s.current(name) {
+		} else if _, ok := s.current(name); !ok {
 			finding.Status, finding.Fix = runtime.StatusWarning, "run `cordon setup`"
 			finding.Detail = "prepared by another release of Cordon, or from an archive that has since changed"
 		} else {
