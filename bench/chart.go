@@ -1,8 +1,8 @@
 package bench
 
 import (
+	"encoding/xml"
 	"fmt"
-	"html"
 	"math"
 	"strings"
 	"time"
@@ -34,7 +34,9 @@ func (r *Report) SVG() string {
 
 	var marks strings.Builder
 	text := func(x float64, y int, attributes, content string) {
-		fmt.Fprintf(&marks, `<text x="%.0f" y="%d" %s>%s</text>`+"\n", x, y+4, attributes, html.EscapeString(strings.Map(xmlSafe, inert.Line(content))))
+		var escaped strings.Builder
+		_ = xml.EscapeText(&escaped, []byte(inert.Line(content))) // A Builder never fails.
+		fmt.Fprintf(&marks, `<text x="%.0f" y="%d" %s>%s</text>`+"\n", x, y+4, attributes, &escaped)
 	}
 	dot := func(x float64, y int, colour, fill string) {
 		fmt.Fprintf(&marks, `<circle cx="%.1f" cy="%d" r="4.5" stroke="%s" stroke-width="2" fill="%s"/>`+"\n", x, y, colour, fill)
@@ -82,12 +84,4 @@ func (r *Report) SVG() string {
 	text(16, y, `font-size="11" fill="#666"`, "Log scale; labels give the pooled time. "+r.Machine.String())
 	return fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" width="%d" height="%d" viewBox="0 0 %[1]d %[2]d" font-family="sans-serif" font-size="12" fill="#222">`+
 		"\n<title>The cost of each tier</title>\n"+`<rect width="100%%" height="100%%" fill="#fff"/>`+"\n%s%s</svg>\n", chartWidth, y+18, grid, &marks)
-}
-
-// xmlSafe replaces the two characters that are no controls, and that XML still cannot hold.
-func xmlSafe(r rune) rune {
-	if r == 0xfffe || r == 0xffff {
-		return 0xfffd
-	}
-	return r
 }

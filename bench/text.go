@@ -3,10 +3,10 @@ package bench
 import (
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"text/tabwriter"
-	"unicode"
 
 	"github.com/cordon/cordon/internal/inert"
 	"github.com/cordon/cordon/runtime"
@@ -69,16 +69,9 @@ func (r *Report) Table() string {
 // Benchstat returns the report in the format of `go test -bench`. Join several runs to compare them.
 func (r *Report) Benchstat() string {
 	out := fmt.Sprintf("goos: %s\ngoarch: %s\npkg: cordon/bench\ncpu: %s\n", r.Machine.OS, r.Machine.Arch, r.Machine.CPU)
-	word := func(text string) string {
-		return strings.Map(func(r rune) rune {
-			if unicode.IsLetter(r) || unicode.IsDigit(r) || strings.ContainsRune("-.", r) {
-				return r
-			}
-			return '_'
-		}, text)
-	}
+	notInWord := regexp.MustCompile(`[^\pL\p{Nd}.-]`)
 	for _, row := range r.Rows {
-		name := fmt.Sprintf("BenchmarkCall/work=%s/tier=%s", word(row.Work), row.Tier)
+		name := fmt.Sprintf("BenchmarkCall/work=%s/tier=%s", notInWord.ReplaceAllString(row.Work, "_"), row.Tier)
 		if row.Emulated {
 			name += "/emulated=true"
 		}

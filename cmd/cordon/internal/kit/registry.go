@@ -8,6 +8,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/partial"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/static"
 	"github.com/google/go-containerregistry/pkg/v1/types"
@@ -53,11 +54,8 @@ func Push(ctx context.Context, tool *Tool, to string) (string, error) {
 		if err := remote.WriteLayer(reference.Context(), blob, remoteOptions(ctx)...); err != nil {
 			return "", registryError("push to", to, err)
 		}
-		var described v1.Descriptor // A static layer knows all three.
-		described.MediaType, _ = blob.MediaType()
-		described.Digest, _ = blob.Digest()
-		described.Size, _ = blob.Size()
-		blobs = append(blobs, described)
+		described, _ := partial.Descriptor(blob) // A static layer never fails.
+		blobs = append(blobs, *described)
 	}
 	blobs[1].Annotations = map[string]string{"org.opencontainers.image.title": tool.Name + ".wasm"}
 	listing, err := json.Marshal(v1.Manifest{SchemaVersion: 2, MediaType: types.OCIManifestSchema1, Config: blobs[0], Layers: blobs[1:]})
