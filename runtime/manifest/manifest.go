@@ -122,23 +122,18 @@ func Load(path string) (*Manifest, error) {
 	if err != nil {
 		return nil, err
 	}
-	return Parse(file.Name, file.Data)
+	return Parse(file, nil)
 }
 
-// Parse reads and checks a manifest. Its errors start with name and a line.
-func Parse(name string, data []byte) (*Manifest, error) {
-	return Complete(name, data, func(*Manifest) error { return nil })
-}
-
-// Complete is [Parse] for a text that is only part of a manifest: fill adds the rest before the check.
-func Complete(name string, data []byte, fill func(*Manifest) error) (*Manifest, error) {
-	file := tomlfile.File{Name: name, Data: data}
+// Parse reads and checks a manifest. Its errors start with the file's name and a line. For a text that is
+// only part of a manifest, fill adds the rest before the check.
+func Parse(file tomlfile.File, fill func(*Manifest) error) (*Manifest, error) {
 	manifest := &Manifest{Version: Version}
 	err := file.Decode(manifest)
 	if manifest.Version != Version {
 		return nil, file.Errorf("version", "this Cordon reads version %d, not %d: upgrade it", Version, manifest.Version)
 	}
-	if err == nil {
+	if err == nil && fill != nil {
 		err = fill(manifest)
 	}
 	if err != nil {

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/cordon/cordon/internal/tomlfile"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -26,7 +27,7 @@ inputs = { type = "file", list = true }
 
 func parse(t testing.TB, text string) *Manifest {
 	t.Helper()
-	m, err := Parse("t.toml", []byte(text))
+	m, err := Parse(tomlfile.File{Name: "t.toml", Data: []byte(text)}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -156,7 +157,7 @@ func TestAFaultHasItsLine(t *testing.T) {
 		head + "command = [":                                                 "t.toml:4: ",
 		"\xff\xfen\x00":                                                      "UTF-16",
 	} {
-		if _, err := Parse("t.toml", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Parse(tomlfile.File{Name: "t.toml", Data: []byte(text)}, nil); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
 	}
@@ -167,7 +168,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(everything, `{"word": "a", "inputs": ["b"]}`)
 	f.Add("name='a'\ndescription='b'\nmodule='m'\nmodule_args=['{j}']\n[arguments.j]\ntype='json'\nschema='{\"type\":\"array\"}'", `{"j": [1]}`)
 	f.Fuzz(func(t *testing.T, text, args string) {
-		m, err := Parse("t.toml", []byte(text))
+		m, err := Parse(tomlfile.File{Name: "t.toml", Data: []byte(text)}, nil)
 		if err != nil {
 			return
 		}

@@ -45,7 +45,7 @@ func (b Builder) Build(ctx context.Context, dir string) (*Tool, string, error) {
 		return nil, "", err
 	}
 	tool, began := &Tool{}, time.Now()
-	tool.Manifest, err = manifest.Complete(source.Name, source.Data, func(m *manifest.Manifest) (err error) {
+	tool.Manifest, err = manifest.Parse(source, func(m *manifest.Manifest) (err error) {
 		// The build replaces this file.
 		if filepath.Ext(m.Module) != ".wasm" {
 			return source.Errorf("module", "name the .wasm file to build, such as %q", m.Name+".wasm")

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/cordon/cordon/internal/bounded"
+	"github.com/cordon/cordon/internal/tomlfile"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
 	"github.com/cordon/cordon/wasm"
@@ -62,7 +63,7 @@ func Unpack(name string, binary []byte) (*Tool, error) {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput,
 			"%s carries no manifest: build it with `cordon tool build`, or write a manifest that names it as its module, and give that", name)
 	}
-	m, err := manifest.Complete(name+" (its manifest)", text, func(m *manifest.Manifest) error {
+	m, err := manifest.Parse(tomlfile.File{Name: name + " (its manifest)", Data: text}, func(m *manifest.Manifest) error {
 		m.Module, m.ModuleDigest = m.Name+".wasm", "" // The module is this one, whatever it says.
 		return nil
 	})
