@@ -2,24 +2,22 @@ package kernel
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"debug/elf"
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"io"
 	"os/exec"
 	"regexp"
 
-	"github.com/klauspost/compress/zstd"
+	"github.com/containerd/containerd/v2/pkg/archive/compression"
 	"github.com/pierrec/lz4/v4"
+
+	"github.com/cordon/cordon/internal/bounded"
 )
 
 // maxUnpacked bounds a decompressed kernel or module. Distributions' kernels are under 100 MiB.
 const maxUnpacked = 512 << 20
-
-var errTooLarge = fmt.Errorf("it unpacks to more than %d MiB", maxUnpacked>>20)
 
 // elfImage is an uncompressed kernel.
 type elfImage struct {
@@ -76,7 +74,7 @@ func payload(image []byte) ([]byte, error) {
 		return nil, errors.New("the bzImage is cut short")
 	}
 	packed := image[start:end]
-	if bytes.HasPrefix(packed, gzipMagic) || bytes.HasPrefix(packed, []byte(elf.ELFMAG)) {
+	if compression.DetectCompression(packed) == compression.Gzip || bytes.HasPrefix(packed, []byte(elf.ELFMAG)) {
 		return packed, nil
 	}
 	// The kernel's build appends the unpacked size to the formats that do not end with it.
@@ -84,10 +82,8 @@ func payload(image []byte) ([]byte, error) {
 }
 
 var (
-	gzipMagic = []byte{0x1f, 0x8b}
-	lz4Magic  = []byte{0x02, 0x21, 0x4c, 0x18}
-	zstdMagic = []byte{0x28, 0xb5, 0x2f, 0xfd}
-	xzMagic   = []byte{0xfd, '7', 'z', 'X', 'Z', 0}
+	lz4Magic = []byte{0x02, 0x21, 0x4c, 0x18}
+	xzMagic  = []byte{0xfd, '7', 'z', 'X', 'Z', 0}
 )
 
 // decompress unpacks a kernel or a module, and passes a bare ELF file through.
@@ -95,21 +91,15 @@ func decompress(ctx context.Context, data []byte) ([]byte, error) {
 	switch {
 	case bytes.HasPrefix(data, []byte(elf.ELFMAG)):
 		return data, nil
-	case bytes.HasPrefix(data, gzipMagic):
-		reader, err := gzip.NewReader(bytes.NewReader(data))
-		if err != nil {
-			return nil, err
-		}
-		return readBounded(reader)
 	case bytes.HasPrefix(data, lz4Magic):
-		return readBounded(lz4.NewReader(bytes.NewReader(data)))
-	case bytes.HasPrefix(data, zstdMagic):
-		reader, err := zstd.NewReader(bytes.NewReader(data), zstd.WithDecoderConcurrency(1))
+		return bounded.ReadAll(lz4.NewReader(bytes.NewReader(data)), maxUnpacked)
+	case compression.DetectCompression(data) != compression.Uncompressed:
+		reader, err := compression.DecompressStream(bytes.NewReader(data))
 		if err != nil {
 			return nil, err
 		}
 		defer reader.Close()
-		return readBounded(reader)
+		return bounded.ReadAll(reader, maxUnpacked)
 	case bytes.HasPrefix(data, xzMagic):
 		return unxz(ctx, data)
 	}
@@ -129,19 +119,11 @@ func unxz(ctx context.Context, data []byte) ([]byte, error) {
 	if err := command.Start(); err != nil {
 		return nil, fmt.Errorf("it is compressed with xz: install that program (%w)", err)
 	}
-	unpacked, err := readBounded(output)
+	unpacked, err := bounded.ReadAll(output, maxUnpacked)
 	if err != nil {
 		cancel()
 	}
 	return unpacked, errors.Join(err, command.Wait())
-}
-
-func readBounded(reader io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(reader, maxUnpacked+1))
-	if len(data) > maxUnpacked {
-		return nil, errTooLarge
-	}
-	return data, err
 }
 
 // hasPVHEntry looks for the note XEN_ELFNOTE_PHYS32_ENTRY.
@@ -149,7 +131,7 @@ func hasPVHEntry(file *elf.File) bool {
 	const entryNote = "\x12\x00\x00\x00Xen\x00" // the note's type, then its name
 	for _, segment := range file.Progs {
 		if segment.Type == elf.PT_NOTE {
-			if notes, err := readBounded(segment.Open()); err == nil && bytes.Contains(notes, []byte(entryNote)) {
+			if notes, err := bounded.ReadAll(segment.Open(), maxUnpacked); err == nil && bytes.Contains(notes, []byte(entryNote)) {
 				return true
 			}
 		}

@@ -9,9 +9,10 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/cordon/cordon/internal/bounded"
+	"github.com/cordon/cordon/internal/tomlfile"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
-	"github.com/cordon/cordon/runtime/roots"
 	"github.com/cordon/cordon/wasm"
 )
 
@@ -62,7 +63,7 @@ func Unpack(name string, binary []byte) (*Tool, error) {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput,
 			"%s carries no manifest: build it with `cordon tool build`, or write a manifest that names it as its module, and give that", name)
 	}
-	m, err := manifest.Complete(name+" (its manifest)", text, func(m *manifest.Manifest) error {
+	m, err := manifest.Parse(tomlfile.File{Name: name + " (its manifest)", Data: text}, func(m *manifest.Manifest) error {
 		m.Module, m.ModuleDigest = m.Name+".wasm", "" // The module is this one, whatever it says.
 		return nil
 	})
@@ -120,12 +121,7 @@ func readModule(path string) ([]byte, error) {
 	if size := runtime.Size(info.Size()); size > wasm.MaxModuleSize {
 		return nil, tooLarge(path, size)
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return roots.ReadAll(file, info.Size(), path, wasm.MaxModuleSize)
+	return bounded.ReadFile(path, int64(wasm.MaxModuleSize))
 }
 
 func tooLarge(name string, size runtime.Size) error {
