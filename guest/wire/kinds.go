@@ -68,3 +68,7 @@ const (
 	SectionSlide   = "slide"
 	SectionChapter = "chapter"
 )
+
+// DescribeArgument is the argument with which `cordon tool build` asks a module for its
+// [Description]. No manifest can declare that name, so no caller can send it.
+const DescribeArgument = "cordon.describe"

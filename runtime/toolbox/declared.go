@@ -4,15 +4,14 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"sync"
 
 	"github.com/google/jsonschema-go/jsonschema"
 
+	"github.com/cordon/cordon/internal/bounded"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/manifest"
-	"github.com/cordon/cordon/runtime/roots"
 )
 
 // maxModuleFile bounds what is read of a manifest's module. LoadModule has the real limit.
@@ -69,12 +68,7 @@ func (t *Toolbox) loadModule(path string, m *manifest.Manifest) (*runtime.Module
 	if t.options.LoadModule == nil {
 		return nil, errors.New("this program loads no modules")
 	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	binary, err := roots.ReadAll(file, 0, path, maxModuleFile)
+	binary, err := bounded.ReadFile(path, int64(maxModuleFile))
 	if err != nil {
 		return nil, err
 	}

@@ -17,11 +17,8 @@ import (
 	"reflect"
 
 	"github.com/cordon/cordon/guest/sdk"
+	"github.com/cordon/cordon/guest/wire"
 )
-
-// DescribeArgument is the argument with which `cordon tool build` asks a module for its
-// [Description]. No manifest can declare that name, so no caller can send it.
-const DescribeArgument = "cordon.describe"
 
 // Description is the part of a manifest that comes from a tool's types.
 type Description struct {
@@ -50,7 +47,7 @@ func Handler[In, Out any](run func(*sdk.Call, In) (Out, error)) sdk.Handler {
 		if fault != nil {
 			return fault
 		}
-		if call.Arg(DescribeArgument) != "" {
+		if call.Arg(wire.DescribeArgument) != "" {
 			return send(call, description)
 		}
 		var in In

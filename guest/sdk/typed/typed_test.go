@@ -14,6 +14,7 @@ import (
 	"github.com/cordon/cordon/guest/sdk"
 	"github.com/cordon/cordon/guest/sdk/sdktest"
 	"github.com/cordon/cordon/guest/sdk/typed"
+	"github.com/cordon/cordon/guest/wire"
 )
 
 type Paging struct {
@@ -40,7 +41,7 @@ func list(call *sdk.Call, in input) (string, error) {
 }
 
 func describe[In, Out any]() (string, error) {
-	reply, err := sdktest.Run(typed.Handler(func(*sdk.Call, In) (out Out, _ error) { return out, nil }), sdktest.Args{typed.DescribeArgument: true})
+	reply, err := sdktest.Run(typed.Handler(func(*sdk.Call, In) (out Out, _ error) { return out, nil }), sdktest.Args{wire.DescribeArgument: true})
 	if err != nil {
 		return "", err
 	}

@@ -16,7 +16,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/cordon/cordon/guest/sdk/typed"
+	"github.com/cordon/cordon/guest/wire"
 	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/tomlfile"
 	"github.com/cordon/cordon/runtime"
@@ -209,7 +209,7 @@ func optimize(job compilation, path string, binary []byte) ([]byte, error) {
 	return readModule(path)
 }
 
-func isTyped(binary []byte) bool { return bytes.Contains(binary, []byte(typed.DescribeArgument)) }
+func isTyped(binary []byte) bool { return bytes.Contains(binary, []byte(wire.DescribeArgument)) }
 
 // describe asks a module that package typed serves for its arguments and its output's schema.
 func (b Builder) describe(ctx context.Context, source tomlfile.File, m *manifest.Manifest, binary []byte) error {
@@ -221,7 +221,7 @@ func (b Builder) describe(ctx context.Context, source tomlfile.File, m *manifest
 		return fromTypes
 	}
 	result, err := runtime.Once(ctx, b.Sandbox, &runtime.Job{
-		Call:   runtime.Call{Tool: m.Name, Limits: runtime.DefaultLimits(), Args: fmt.Appendf(nil, "{%q: true}", typed.DescribeArgument)},
+		Call:   runtime.Call{Tool: m.Name, Limits: runtime.DefaultLimits(), Args: fmt.Appendf(nil, "{%q: true}", wire.DescribeArgument)},
 		Module: wasm.NewModule(m.Name, binary),
 	})
 	if err != nil {
