@@ -2,6 +2,8 @@
 // one colour is Unknown, which is like no other, so that doubt never costs visible text.
 package paint
 
+import "github.com/cordon/cordon/tools/internal/likeness"
+
 // Color is a colour, or one of the constants that stand in for one.
 type Color uint32
 
@@ -20,10 +22,6 @@ const (
 	Black = solid
 	White = solid | 0xFFFFFF
 )
-
-// likeness is how far apart, out of 255, the red, green and blue of two colours may lie for a
-// reader not to tell them apart.
-const likeness = 16
 
 // Blended is what a warning calls text that has the colour of its background.
 const Blended = "runs in the colour of their background"
@@ -67,8 +65,7 @@ func Alike(a, b Color) bool {
 	if a&b&solid == 0 {
 		return a == b && a&named != 0
 	}
-	near := func(shift int) bool { return uint32(a>>shift&0xFF-b>>shift&0xFF+likeness) <= 2*likeness }
-	return near(0) && near(8) && near(16)
+	return likeness.Within(a, b, likeness.Limit)
 }
 
 // Parts returns a colour's red, green and blue, if they are known.

@@ -3,6 +3,7 @@ package sight
 import (
 	"math"
 
+	"github.com/cordon/cordon/tools/internal/likeness"
 	"github.com/cordon/cordon/tools/pdf/internal/page"
 )
 
@@ -10,8 +11,8 @@ const (
 	// The fills of a page are indexed in tiles, and a search looks at no more than depth of them.
 	tiles = 12
 	depth = 400
-	// likeness is the largest difference, in any channel, between colours that cannot be told apart.
-	likeness = 24
+	// Text this near to the colour under it is put to the test. The margin is for what rendering does to a colour.
+	suspectWithin = likeness.Limit + 8
 )
 
 // ground is what a page paints besides text.
@@ -99,14 +100,7 @@ func (g *ground) blends(run *page.Run) bool {
 	return alike(page.White, run.Color)
 }
 
-func alike(a, b page.Color) bool {
-	for shift := 0; shift < 24; shift += 8 {
-		if d := int(a>>shift&0xFF) - int(b>>shift&0xFF); d > likeness || d < -likeness {
-			return false
-		}
-	}
-	return true
-}
+func alike(a, b page.Color) bool { return likeness.Within(a, b, suspectWithin) }
 
 // covers reports whether something opaque may be painted over part of a run.
 func (g *ground) covers(run *page.Run, overlays map[page.Fill]bool) bool {

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"unicode/utf8"
 
+	"github.com/cordon/cordon/tools/internal/likeness"
 	"github.com/cordon/cordon/tools/pdf/internal/page"
 )
 
@@ -254,7 +255,7 @@ func (j *Judge) marks(box, area page.Box, scale float32, suspected Reason) bool 
 	// Thin strokes render fainter than their colour, so only text already near its background is held to more.
 	contrast := 12
 	if suspected == Blends {
-		contrast = 16
+		contrast = likeness.Limit
 	}
 	if box = box.Intersect(area); !(box.X0 <= box.X1 && box.Y0 <= box.Y1) {
 		return false

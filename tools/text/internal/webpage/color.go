@@ -5,14 +5,14 @@ import (
 	"strings"
 
 	"golang.org/x/image/colornames"
+
+	"github.com/cordon/cordon/tools/internal/likeness"
 )
 
 // A colour is 0xAARRGGBB. With no alpha it is one of the other values of a property.
 const (
 	opaque = 0xFF << 24
 	white  = opaque | 0xFFFFFF
-	// likeness is the largest difference, in any channel, between colours that a reader cannot tell apart.
-	likeness = 16
 )
 
 func textColor(value string) uint32 {
@@ -121,11 +121,4 @@ func over(upper, lower uint32) uint32 {
 }
 
 // alike reports whether two colours are known, and too close to tell apart.
-func alike(a, b uint32) bool {
-	for shift := 0; shift < 24; shift += 8 {
-		if difference := int(a>>shift&0xFF) - int(b>>shift&0xFF); difference < -likeness || difference > likeness {
-			return false
-		}
-	}
-	return a&b >= opaque
-}
+func alike(a, b uint32) bool { return a&b >= opaque && likeness.Within(a, b, likeness.Limit) }
