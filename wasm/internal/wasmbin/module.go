@@ -139,16 +139,6 @@ func (m *Module) Signature(index uint32) FuncType {
 	return m.Types[m.Funcs[int(index)-len(m.Imports)].Type]
 }
 
-// ExportedFunc returns the signature of an exported function.
-func (m *Module) ExportedFunc(name string) (FuncType, bool) {
-	for _, export := range m.Exports {
-		if export.Name == name && export.Kind == KindFunc {
-			return m.Signature(export.Index), true
-		}
-	}
-	return FuncType{}, false
-}
-
 // TypeIndex returns the index of a signature, which it adds if need be.
 func (m *Module) TypeIndex(params, results []Type) uint32 {
 	wanted := FuncType{params, results}

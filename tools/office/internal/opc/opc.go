@@ -39,9 +39,6 @@ func (p *Package) Fail(err error) {
 	}
 }
 
-// Warn tells the caller of something that was guessed.
-func (p *Package) Warn(message string) { p.call.Warn(message) }
-
 // Has reports whether a part exists.
 func (p *Package) Has(name string) bool { return p.find(name) != nil }
 
