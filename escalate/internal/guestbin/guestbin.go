@@ -1,8 +1,8 @@
 // Package guestbin holds the static program that runs as process 1 in every container and VM. A
 // build of cordon carries the one for its own processor, and only on Linux.
 //
-// `go generate` rebuilds it from the package cordon-guest. With the same Go release the result is the
-// same, which `go run ./escalate/internal/guestbin/generate -check` verifies.
+// `go generate` rebuilds it from the package cordon-guest. Every machine gives the same
+// result, which `go run ./escalate/internal/guestbin/generate -check` verifies.
 package guestbin
 
 //go:generate go run ./generate

@@ -1,5 +1,5 @@
-// Generate builds the modules that package tools embeds. The same sources and the same release of
-// Go give the same bytes on every machine.
+// Generate builds the modules that package tools embeds. The same sources give the same bytes on
+// every machine.
 //
 //	go run ./tools/internal/generate [-check] [-o FILE] [NAME...]
 //
@@ -20,8 +20,11 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"github.com/cordon/cordon/internal/toolchain"
 	"github.com/cordon/cordon/wasm"
 )
+
+const parsers = "github.com/cordon/cordon/tools/"
 
 var names = []string{"text", "office", "pdf", "pdfium"}
 
@@ -56,7 +59,7 @@ func run(wanted []string, check bool, out string) error {
 	root := filepath.Dir(goMod)
 	var failures []error
 	for _, name := range wanted {
-		binary, origin, err := build(root, name)
+		binary, origin, err := build(name)
 		base := filepath.Join(root, "tools", "modules", name)
 		switch {
 		case err != nil:
@@ -75,37 +78,28 @@ func run(wanted []string, check bool, out string) error {
 }
 
 // build returns a module, and what made it.
-func build(root, name string) (binary []byte, origin string, err error) {
+func build(name string) (binary []byte, origin string, err error) {
 	if !slices.Contains(names, name) {
 		return nil, "", fmt.Errorf("there is no such module: name one of %s", strings.Join(names, ", "))
 	}
-	dir, err := os.MkdirTemp("", "cordon-generate")
-	if err != nil {
-		return nil, "", err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
 	if name == "pdfium" {
-		binary, err = fetchPDFium(dir)
+		binary, err = fetchPDFium()
 		return binary, pdfiumSource, err
 	}
-	// An empty variable would give way to the user's `go env -w`, so each has a value.
-	env := []string{"GOOS=wasip1", "GOARCH=wasm", "GOWASM=,", "GOEXPERIMENT=,", "GOFIPS140=off", "GOFLAGS=-mod=readonly", "GOWORK=off", "CGO_ENABLED=0"}
-	file := filepath.Join(dir, name+".wasm")
-	if _, err := goCommand(root, env, "build", "-buildmode=c-shared", "-trimpath", "-buildvcs=false", "-ldflags=-buildid=", "-o", file, "./tools/"+name); err != nil {
+	if binary, err = toolchain.Build([]string{"GOOS=wasip1", "GOARCH=wasm"}, "-buildmode=c-shared", "-ldflags=-buildid=", parsers+name); err != nil {
 		return nil, "", err
 	}
-	if binary, err = os.ReadFile(file); err != nil {
-		return nil, "", err
-	}
-	if binary, err = wasm.Optimize(binary); err != nil {
-		return nil, "", err
-	}
-	origin, err = goCommand(root, nil, "env", "GOVERSION")
-	return binary, origin, err
+	binary, err = wasm.Optimize(binary)
+	return binary, toolchain.Release, err
 }
 
 // fetchPDFium works outside the repository, so that go.mod and go.sum need not name go-pdfium.
-func fetchPDFium(dir string) ([]byte, error) {
+func fetchPDFium() ([]byte, error) {
+	dir, err := os.MkdirTemp("", "cordon-generate")
+	if err != nil {
+		return nil, err
+	}
+	defer os.RemoveAll(dir)
 	answer, err := goCommand(dir, []string{"GOWORK=off"}, "mod", "download", "-json", pdfiumSource)
 	if err != nil {
 		return nil, err
@@ -166,7 +160,7 @@ func compare(base string, binary []byte, origin string) error {
 	case bytes.Equal(stored, binary) && digest == wasm.Digest(binary):
 		return nil
 	case builtWith != origin:
-		return fmt.Errorf("the embedded module is from %s, and this build from %s: check with the former, or run `go generate ./tools`", builtWith, origin)
+		return fmt.Errorf("the embedded module is from %s, and must be from %s: run `go generate ./tools`", builtWith, origin)
 	}
 	return errors.New("the embedded module does not match its source: run `go generate ./tools`")
 }

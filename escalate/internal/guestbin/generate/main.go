@@ -15,6 +15,8 @@ import (
 	"strings"
 
 	"github.com/klauspost/compress/zstd"
+
+	"github.com/cordon/cordon/internal/toolchain"
 )
 
 const guestbin = "github.com/cordon/cordon/escalate/internal/guestbin"
@@ -36,7 +38,7 @@ func main() {
 }
 
 func generate(stem, arch string, check bool) error {
-	binary, err := build(arch)
+	binary, err := toolchain.Build([]string{"GOOS=linux", "GOARCH=" + arch}, "-ldflags=-s -w -buildid=", guestbin+"/cordon-guest")
 	if err != nil {
 		return err
 	}
@@ -56,24 +58,6 @@ func generate(stem, arch string, check bool) error {
 		os.WriteFile(stem+".zst", encoder.EncodeAll(binary, nil), 0o644),
 		os.WriteFile(stem+".sha256", digest, 0o644),
 	)
-}
-
-// build leaves out all that differs between machines: paths, the commit, and the user's Go settings.
-func build(arch string) ([]byte, error) {
-	dir, err := os.MkdirTemp("", "cordon-guest")
-	if err != nil {
-		return nil, err
-	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "agent")
-	cmd := exec.Command("go", "build", "-trimpath", "-buildvcs=false", "-ldflags=-s -w -buildid=", "-o", path, guestbin+"/cordon-guest")
-	cmd.Env = append(os.Environ(), "CGO_ENABLED=0", "GOOS=linux", "GOARCH="+arch,
-		"GOAMD64=v1", "GOARM64=v8.0", "GOFLAGS=-mod=readonly", "GOEXPERIMENT=", "GOFIPS140=off")
-	cmd.Stderr = os.Stderr
-	if err := cmd.Run(); err != nil {
-		return nil, err
-	}
-	return os.ReadFile(path)
 }
 
 // unpack returns nil for a file that is missing or damaged.
