@@ -6,11 +6,13 @@ import (
 
 	"github.com/cordon/cordon/guest/sdk/sdktest"
 	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools"
 	"github.com/cordon/cordon/tools/internal/parsetest"
+	"github.com/cordon/cordon/tools/internal/parsetest/sandboxed"
 	"github.com/cordon/cordon/tools/text/parser"
 )
 
-var text = parsetest.Native(parser.Parse)
+var text = sandboxed.Both(parser.Parse, tools.Text())
 
 func format(name string) map[string]string { return map[string]string{"format": name} }
 

@@ -5,9 +5,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
+	"reflect"
 	"sync"
 
 	"github.com/cordon/cordon/guest/sdk"
@@ -49,4 +52,28 @@ func Parser(module *runtime.Module) parsetest.Parser {
 		}
 		return result.Reply, nil
 	}
+}
+
+// Both runs a parser natively, where coverage and a debugger reach it, and as the module that ships.
+// The two must agree. A fuzzer, which only native code can guide, gets that alone.
+func Both(parse func(*sdk.Call, *sdk.Document) error, module *runtime.Module) parsetest.Parser {
+	native, shipped := parsetest.Native(parse), Parser(module)
+	return func(name string, data []byte, args sdktest.Args) (*wire.Reply, error) {
+		want, wantErr := native(name, data, args)
+		if flag.Lookup("test.fuzz").Value.String() != "" {
+			return want, wantErr
+		}
+		if got, err := shipped(name, data, args); !reflect.DeepEqual(got, want) || !reflect.DeepEqual(err, wantErr) {
+			return nil, fmt.Errorf("the %s module differs from its source (`go generate ./tools` rebuilds it):\n module: %s\n native: %s",
+				module.Name, describe(got, err), describe(want, wantErr))
+		}
+		return want, wantErr
+	}
+}
+
+func describe(reply *wire.Reply, err error) string {
+	if err != nil {
+		return fmt.Sprintf("%#v", err)
+	}
+	return fmt.Sprintf("%.1500q, warnings %q, properties %q, outline %v", parsetest.Markdown(reply), reply.Warnings, reply.Properties, reply.Sections)
 }

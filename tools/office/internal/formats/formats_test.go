@@ -6,12 +6,14 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/guest/wire"
+	"github.com/cordon/cordon/tools"
 	"github.com/cordon/cordon/tools/internal/ole/oletest"
 	"github.com/cordon/cordon/tools/internal/parsetest"
+	"github.com/cordon/cordon/tools/internal/parsetest/sandboxed"
 	"github.com/cordon/cordon/tools/office/internal/formats"
 )
 
-var office = parsetest.Native(formats.Convert)
+var office = sandboxed.Both(formats.Convert, tools.Office())
 
 const relationships = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
 
