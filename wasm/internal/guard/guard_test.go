@@ -1,6 +1,7 @@
 package guard
 
 import (
+	"errors"
 	"math"
 	"math/rand/v2"
 	"os"
@@ -91,7 +92,8 @@ func TestAModuleCannotReachTheGuard(t *testing.T) {
 	}
 }
 
-// FuzzRewrite checks that whatever the rewriter accepts either ends as the original does, or can be stopped.
+// FuzzRewrite checks that a valid module that the rewriter accepts stays valid, and either ends as the
+// original does or can be stopped.
 func FuzzRewrite(f *testing.F) {
 	for _, script := range specScripts(f) {
 		if seed, err := os.ReadFile(strings.TrimSuffix(script, "json") + "0.wasm"); err == nil && len(seed) < 6000 && !strings.HasPrefix(filepath.Base(script), "simd_") {
@@ -99,19 +101,29 @@ func FuzzRewrite(f *testing.F) {
 		}
 	}
 	f.Fuzz(func(t *testing.T, binary []byte) {
-		if _, _, err := rewritten(binary, Options{}); err != nil {
+		options := Options{everyProcessor: len(binary)%2 == 0}
+		changed, _, err := rewritten(binary, options)
+		if err != nil {
 			return
 		}
 		m, _ := bin.Decode(binary)
 		binary = m.Encode() // wazero's own decoder trusts the sizes in custom sections.
 		r := newRig(t, wazero.NewRuntimeConfig().WithMemoryLimitPages(64).WithDebugInfoEnabled(false))
-		r.ticksLeft = 2000
-		guarded, err := r.guarded(binary, Options{everyProcessor: len(binary)%2 == 0})
-		if err != nil {
+		if _, err := r.CompileModule(t.Context(), binary); err != nil {
 			return
 		}
+		if _, err := r.CompileModule(t.Context(), changed); err != nil {
+			t.Fatalf("the rewrite made a valid module invalid: %v", err)
+		}
+		r.ticksLeft = 2000
+		guarded, guardedErr := r.guarded(binary, options)
+		if errors.Is(guardedErr, errStopped) {
+			return // The original's start function may never end.
+		}
 		original, err := r.plain(binary)
-		if err != nil {
+		if (err == nil) != (guardedErr == nil) {
+			t.Fatalf("starting it gave %v; the original gave %v", guardedErr, err)
+		} else if err != nil {
 			return
 		}
 		for _, export := range m.Exports {
