@@ -1,7 +1,6 @@
 package wasm
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -13,6 +12,7 @@ import (
 
 	"github.com/cordon/cordon/internal/testenv"
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/wasm/internal/wasmbin"
 	"github.com/cordon/cordon/wasm/testdata/probe/work"
 )
 
@@ -128,10 +128,35 @@ func TestHostFunctionsCheckTheirAddresses(t *testing.T) {
 	}
 }
 
-func TestTunedGoGivesWhatNativeGoDoes(t *testing.T) {
-	if bytes.Equal(must(probe().Load()), plainProbe()) {
-		t.Fatal("Optimize changed nothing")
+// pairs counts the places in a module's code where one instruction follows another.
+func pairs(binary []byte, first, second wasmbin.Op) (count int) {
+	m := must(wasmbin.Decode(binary))
+	var instrs []wasmbin.Instr
+	for i := range m.Funcs {
+		instrs = must(m.Instrs(instrs[:0], &m.Funcs[i]))
+		for j, in := range instrs[1:] {
+			if instrs[j].Op == first && in.Op == second {
+				count++
+			}
+		}
 	}
+	return count
+}
+
+// The tuner passes over code that it does not know, so a new Go could otherwise turn it off unnoticed.
+func TestTheTunerReachesNearlyAllOfGosCode(t *testing.T) {
+	for name, pair := range map[string][2]wasmbin.Op{
+		"branch tables":        {wasmbin.LocalGet, wasmbin.BrTable},
+		"needless conversions": {wasmbin.I64ExtendI32U, wasmbin.I32WrapI64},
+	} {
+		before, after := pairs(plainProbe(), pair[0], pair[1]), pairs(must(probe().Load()), pair[0], pair[1])
+		if after >= before/10 {
+			t.Errorf("of %d %s, %d are left", before, name, after)
+		}
+	}
+}
+
+func TestTunedGoGivesWhatNativeGoDoes(t *testing.T) {
 	document := table(200_000)
 	for _, name := range slices.Sorted(maps.Keys(work.Jobs)) {
 		if got := text(t, Shared(), withDocument(newCall(probe(), "do", name), "a.csv", document)); got != string(work.Jobs[name](document)) {
