@@ -7,6 +7,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	goruntime "runtime"
+	"strings"
 	"sync"
 	"testing"
 
@@ -111,5 +112,36 @@ func TestACacheThatOthersCanWriteIsNotUsed(t *testing.T) {
 		if !startAndCall(t, dir) {
 			t.Errorf("native code was loaded while anyone could write to %s", open)
 		}
+	}
+}
+
+func TestAnExportSparesAnotherCacheTheCompiler(t *testing.T) {
+	for name, from := range map[string]string{"a cache": filepath.Join(t.TempDir(), "cache"), "no cache": ""} {
+		module, dir := NewModule("say", saying(t)), filepath.Join(t.TempDir(), "cache")
+		compiled := must(New(Options{CacheDir: from}).Precompiled(module).Compiled(t.Context()))
+		if err := New(Options{CacheDir: dir}).Import(module, compiled); err != nil || startAndCall(t, dir) {
+			t.Errorf("code from a host with %s was not used: %v", name, err)
+		}
+	}
+}
+
+// A file that the recipe lacks could change, and users would go on running what an earlier release cached.
+func TestTheRecipeHasEverySourceOfTheRewriterAndTheCache(t *testing.T) {
+	for _, folder := range []string{"codecache", "guard", "wasmbin"} {
+		for _, name := range must(fs.Glob(os.DirFS("."), "internal/"+folder+"/*.go")) {
+			if _, err := fs.Stat(recipe, name); (err == nil) == strings.HasSuffix(name, "_test.go") {
+				t.Errorf("the recipe must have each source, and no test: rename %s", name)
+			}
+		}
+	}
+}
+
+func TestAnotherRecipeCompilesAgain(t *testing.T) {
+	dir := filepath.Join(t.TempDir(), "cache")
+	startAndCall(t, dir)
+	defer func(own func() []byte) { recipeDigest = own }(recipeDigest)
+	recipeDigest = func() []byte { return []byte("another release's") }
+	if !startAndCall(t, dir) {
+		t.Error("it ran the code that another release cached")
 	}
 }

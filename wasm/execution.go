@@ -2,6 +2,7 @@ package wasm
 
 import (
 	"context"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"slices"
@@ -24,11 +25,7 @@ const maxLog = 64 << 10
 
 // instanceConfig grants nothing, because no module imports wazero's WASI. Naming a source of
 // randomness only saves wazero the time to seed its own.
-var instanceConfig = wazero.NewModuleConfig().WithName("").WithStartFunctions().WithRandSource(noRandom{})
-
-type noRandom struct{}
-
-func (noRandom) Read([]byte) (int, error) { return 0, errors.ErrUnsupported }
+var instanceConfig = wazero.NewModuleConfig().WithName("").WithStartFunctions().WithRandSource(rand.Reader)
 
 // execution is one call's instances, and all the state that host functions have.
 type execution struct {
@@ -79,7 +76,7 @@ func (e *execution) instantiate(start *startingPoint) error {
 		}
 		instance, err := e.program.engine.InstantiateModule(ctx, u.compiled, instanceConfig)
 		if err != nil {
-			return err
+			return refusal(u.name, err)
 		}
 		e.instances = append(e.instances, instance)
 		if _, ok := instance.Memory().Grow(uint32((size - u.Size) / wasmbin.PageSize)); !ok {

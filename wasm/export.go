@@ -2,6 +2,10 @@ package wasm
 
 import (
 	"context"
+	"errors"
+	"os"
+
+	"github.com/tetratelabs/wazero"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/wasm/internal/codecache"
@@ -22,40 +26,43 @@ func (s *Sandbox) Precompiled(module *runtime.Module) *runtime.Module {
 
 // export returns a module's compiled form, without its libraries.
 func (s *Sandbox) export(ctx context.Context, module *runtime.Module) ([]byte, error) {
-	var entry *codecache.Entry
-	done := make(chan error, 1)
-	go func() {
-		var err error
-		entry, err = s.entry(module)
-		done <- err
-	}()
 	select {
 	case <-ctx.Done():
 		return nil, ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return nil, refusal(module.Name, err)
+	case result := <-s.exporting.DoChan(module.Digest, func() (any, error) { return s.entry(module) }):
+		if result.Err != nil {
+			return nil, refusal(module.Name, result.Err)
 		}
-		return appendField(appendField(appendField(nil, []byte(entry.CodeName)), entry.Payload), entry.Code), nil
+		return result.Val.([]byte), nil
 	}
 }
 
-func (s *Sandbox) entry(module *runtime.Module) (entry *codecache.Entry, err error) {
-	s.exporting.Lock()
-	defer s.exporting.Unlock()
-	defer recoverCompiler(&err)
+func (s *Sandbox) entry(module *runtime.Module) ([]byte, error) {
 	cache, err := s.cache()
 	if err != nil {
-		return compileEntry("", module, s.rewrite)
+		// wazero gives its code out only as a file.
+		dir, err := os.MkdirTemp("", "cordon-code")
+		if err != nil {
+			return nil, err
+		}
+		defer os.RemoveAll(dir)
+		if cache, err = codecache.Open(dir); err != nil {
+			return nil, err
+		}
 	}
 	key := cacheKey(module, s.rewrite)
-	if entry, ok := cache.Get(key, true); ok {
+	if entry, ok := cache.Export(key); ok {
 		return entry, nil
 	}
-	if entry, err = compileEntry(cache.Scratch(), module, s.rewrite); err == nil {
-		_ = cache.Put(key, entry) // The entry is good even if the disk is full.
+	engine := codecache.NewEngine(cache, configured(wazero.NewRuntimeConfig()))
+	defer engine.Close()
+	if _, err := obtain(engine, module, s.rewrite); err != nil {
+		return nil, err
 	}
-	return entry, err
+	if entry, ok := cache.Export(key); ok {
+		return entry, nil
+	}
+	return nil, errors.New("the compile cache cannot take its native code")
 }
 
 // Import puts what [runtime.Module.Compiled] returned in the cache folder, so that running the module
@@ -66,9 +73,5 @@ func (s *Sandbox) Import(module *runtime.Module, compiled []byte) error {
 	if err != nil {
 		return err
 	}
-	fields, ok := splitFields(compiled)
-	if !ok || len(fields) != 3 {
-		return errDamaged
-	}
-	return cache.Put(cacheKey(module, s.rewrite), &codecache.Entry{CodeName: string(fields[0]), Payload: fields[1], Code: fields[2]})
+	return cache.Import(cacheKey(module, s.rewrite), compiled)
 }

@@ -1,13 +1,14 @@
 package wasm
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/tetratelabs/wazero"
+	"github.com/tetratelabs/wazero/api"
+	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/wasm/internal/gotune"
@@ -39,6 +40,12 @@ const (
 	initializeExport = "_initialize"
 	startExport      = "_start"
 )
+
+// configured has an engine accept the WebAssembly that the rewriter knows.
+func configured(engine wazero.RuntimeConfig) wazero.RuntimeConfig {
+	return engine.WithDebugInfoEnabled(false).WithCoreFeatures(api.CoreFeaturesV2 |
+		experimental.CoreFeaturesTailCall | experimental.CoreFeaturesExtendedConst | experimental.CoreFeaturesExceptionHandling)
+}
 
 const digestPrefix = "sha256:"
 
@@ -72,63 +79,12 @@ func Validate(binary []byte) (kind Kind, err error) {
 		return "", err
 	}
 	original.Customs = nil
-	ctx := compileContext()
+	ctx := context.Background()
 	engine := wazero.NewRuntimeWithConfig(ctx, configured(wazero.NewRuntimeConfigInterpreter()))
 	if _, err = engine.CompileModule(ctx, original.Encode()); err != nil {
 		err = malformed(err)
 	}
 	return kind, errors.Join(err, engine.Close(ctx))
-}
-
-// unsupported is the cause for refusing a module that is sound in itself.
-type unsupported struct{ error }
-
-func refusal(name string, cause error) error {
-	code := runtime.ErrInvalidInput
-	if known, ok := errors.AsType[*runtime.Error](cause); ok {
-		code = known.Code
-	} else if errors.As(cause, &unsupported{}) || errors.Is(cause, wasmbin.ErrComponent) {
-		code = runtime.ErrUnsupported
-	}
-	return runtime.Errorf(code, "%s cannot be run: %w", name, cause)
-}
-
-// checkMain checks a module that a call names, as opposed to one of its libraries.
-func (u *unit) checkMain(libraries []string) (Kind, error) {
-	if u.Exceptions {
-		// wazero copies the whole stack at each try, and does not keep a caught exception alive.
-		return "", unsupported{errors.New("it uses exception handling, which the tier cannot bound: build it without")}
-	}
-	for _, imported := range u.Imports {
-		provided, ok := hostFunction(imported.Module, imported.Name)
-		switch {
-		case slices.Contains(libraries, imported.Module):
-		case strings.HasPrefix(imported.Module, abiPrefix) && imported.Module != abiModule:
-			return "", wrongVersion(strings.TrimPrefix(imported.Module, abiPrefix))
-		case !ok:
-			return "", unsupported{fmt.Errorf("it has the unknown import %q of %q: a module may import only from %s and WASI preview 1",
-				imported.Name, imported.Module, abiModule)}
-		case provided.signature != imported.Signature:
-			return "", fmt.Errorf("it imports %q of %q as %s, but that function is %s",
-				imported.Name, imported.Module, imported.Signature, provided.signature)
-		}
-	}
-	if slices.Contains(u.Entries, callExport) {
-		return Tool, nil
-	}
-	for _, entry := range u.Entries {
-		if version, ok := strings.CutPrefix(entry, callPrefix); ok {
-			return "", wrongVersion(version)
-		}
-	}
-	if slices.Contains(u.Entries, startExport) {
-		return Command, nil
-	}
-	return "", unsupported{fmt.Errorf("it exports neither %s, as a tool does, nor %s, as a WASI command does", callExport, startExport)}
-}
-
-func wrongVersion(version string) error {
-	return unsupported{fmt.Errorf("it is built for ABI version %q, and this Cordon has version 1: rebuild the tool, or upgrade Cordon", version)}
 }
 
 // Optimize returns a faster module that does the same. It changes only what Go's compiler built.

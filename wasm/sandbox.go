@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/singleflight"
+
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/wasm/internal/codecache"
 	"github.com/cordon/cordon/wasm/internal/guard"
@@ -36,7 +38,7 @@ type Sandbox struct {
 	onHeap  bool
 	rewrite guard.Options
 	// exporting keeps calls that arrive together from each compiling the same module.
-	exporting sync.Mutex
+	exporting singleflight.Group
 
 	mu       sync.Mutex
 	programs map[programKey]*program
@@ -115,18 +117,6 @@ func (s *Sandbox) Compile(ctx context.Context, module *runtime.Module) error {
 	return err
 }
 
-// Prepare compiles and initialises a module under the default limits, so that its first call does not have to.
-func (s *Sandbox) Prepare(ctx context.Context, module *runtime.Module) error {
-	call := &runtime.Job{Call: runtime.Call{Tool: module.Name, Limits: runtime.DefaultLimits()}, Module: module}
-	p, err := s.acquire(ctx, call, false)
-	if err != nil {
-		return err
-	}
-	defer s.release(p)
-	_, err = p.startingPoint(ctx, call)
-	return err
-}
-
 // acquire returns the call's compiled program, which stays open until it is released.
 func (s *Sandbox) acquire(ctx context.Context, call *runtime.Job, profiled bool) (*program, error) {
 	if call.Module == nil {
@@ -181,7 +171,8 @@ func (s *Sandbox) compile(key programKey, module *runtime.Module) *program {
 		defer s.release(p)
 		defer close(p.compiled)
 		cache, _ := s.cache() // Doctor reports the error.
-		if p.err = p.compile(cache, module); p.err != nil {
+		if err := p.compile(cache, module); err != nil {
+			p.err = refusal(module.Name, err)
 			s.mu.Lock()
 			defer s.mu.Unlock()
 			s.retire(p)

@@ -70,10 +70,7 @@ func (p *program) takeSnapshots(ctx context.Context, call *runtime.Job, deadline
 		return nil, err
 	}
 	for i, u := range p.units {
-		content := memoryOf(e.instances[i])
-		for _, segment := range u.segments {
-			copy(content[segment.Offset:], segment.Bytes)
-		}
+		u.data.CopyTo(memoryOf(e.instances[i]))
 	}
 	start := &startingPoint{snapshots: make([]snapshot, len(p.units)), initialised: initialise}
 	if initialise {
@@ -96,7 +93,7 @@ func (p *program) takeSnapshots(ctx context.Context, call *runtime.Job, deadline
 		for _, name := range u.Globals {
 			snapshot.globals = append(snapshot.globals, e.instances[i].ExportedGlobal(name).Get())
 		}
-		u.segments = nil
+		u.data = nil
 	}
 	return start, nil
 }

@@ -1,42 +1,18 @@
 package wasm
 
 import (
-	"context"
 	"crypto/sha256"
-	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
-	goruntime "runtime"
-	"runtime/debug"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/tetratelabs/wazero"
-	"github.com/tetratelabs/wazero/api"
-	"github.com/tetratelabs/wazero/experimental"
 
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/wasm/internal/codecache"
 	"github.com/cordon/cordon/wasm/internal/guard"
 	"github.com/cordon/cordon/wasm/internal/wasmbin"
 )
-
-// cacheFormat changes whenever the way that a unit is stored does.
-const cacheFormat = 1
-
-func engineConfig() wazero.RuntimeConfig { return configured(wazero.NewRuntimeConfig()) }
-
-func configured(engine wazero.RuntimeConfig) wazero.RuntimeConfig {
-	return engine.WithDebugInfoEnabled(false).WithCoreFeatures(api.CoreFeaturesV2 |
-		experimental.CoreFeaturesTailCall | experimental.CoreFeaturesExtendedConst | experimental.CoreFeaturesExceptionHandling)
-}
-
-// compileContext lets wazero compile on every core.
-func compileContext() context.Context {
-	return experimental.WithCompilationWorkers(context.Background(), goruntime.GOMAXPROCS(0))
-}
 
 // unit is one rewritten module. The cache keeps its exported fields as JSON.
 type unit struct {
@@ -49,9 +25,7 @@ type unit struct {
 	HiddenState, Exceptions bool
 
 	name     string
-	segments []guard.Segment
-	// binary is the whole module or its outline, until it is compiled.
-	binary   []byte
+	data     guard.Data
 	compiled wazero.CompiledModule
 }
 
@@ -77,7 +51,7 @@ func newUnit(binary []byte, options guard.Options) (*unit, *wasmbin.Module, erro
 		return nil, nil, malformed(err)
 	}
 	u := &unit{
-		Size: int64(module.Memory.Min) * wasmbin.PageSize, segments: info.Segments,
+		Size: int64(module.Memory.Min) * wasmbin.PageSize, data: info.Data,
 		Globals: info.Globals, HiddenState: info.HiddenState, Exceptions: info.Exceptions,
 	}
 	for _, imported := range module.Imports {
@@ -96,13 +70,6 @@ func newUnit(binary []byte, options guard.Options) (*unit, *wasmbin.Module, erro
 	return u, module, nil
 }
 
-func malformed(cause error) error {
-	if errors.Is(cause, wasmbin.ErrComponent) {
-		return cause
-	}
-	return fmt.Errorf("it is malformed, or beyond what the tier supports: %w", cause)
-}
-
 // loadUnit rewrites a module's binary, which must have the digest under which it will be cached.
 func loadUnit(source *runtime.Module, options guard.Options) (*unit, *wasmbin.Module, error) {
 	binary, err := source.Load()
@@ -115,86 +82,40 @@ func loadUnit(source *runtime.Module, options guard.Options) (*unit, *wasmbin.Mo
 	return newUnit(binary, options)
 }
 
-// engineVersion keeps apart the entries of programs that share a cache, since wazero loads only the
-// code of its own version. It is empty in a test binary.
-var engineVersion = sync.OnceValue(func() string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, dependency := range info.Deps {
-			if dependency.Path == "github.com/tetratelabs/wazero" {
-				return dependency.Version
-			}
+// checkMain checks a module that a call names, as opposed to one of its libraries.
+func (u *unit) checkMain(libraries []string) (Kind, error) {
+	if u.Exceptions {
+		// wazero copies the whole stack at each try, and does not keep a caught exception alive.
+		return "", unsupported{errors.New("it uses exception handling, which the tier cannot bound: build it without")}
+	}
+	for _, imported := range u.Imports {
+		provided, ok := hostFunction(imported.Module, imported.Name)
+		switch {
+		case slices.Contains(libraries, imported.Module):
+		case strings.HasPrefix(imported.Module, abiPrefix) && imported.Module != abiModule:
+			return "", wrongVersion(strings.TrimPrefix(imported.Module, abiPrefix))
+		case !ok:
+			return "", unsupported{fmt.Errorf("it has the unknown import %q of %q: a module may import only from %s and WASI preview 1",
+				imported.Name, imported.Module, abiModule)}
+		case provided.signature != imported.Signature:
+			return "", fmt.Errorf("it imports %q of %q as %s, but that function is %s",
+				imported.Name, imported.Module, imported.Signature, provided.signature)
 		}
 	}
-	return ""
-})
-
-func cacheKey(source *runtime.Module, options guard.Options) string {
-	identity := fmt.Appendf(nil, "%d %d %s %v %s %s", cacheFormat, guard.Version, engineVersion(), options, goruntime.GOARCH, source.Digest)
-	return fmt.Sprintf("%x%s", sha256.Sum256(identity), codecache.Suffix)
-}
-
-// compileEntry compiles a module for the cache.
-func compileEntry(scratch string, source *runtime.Module, options guard.Options) (*codecache.Entry, error) {
-	u, module, err := loadUnit(source, options)
-	if err != nil {
-		return nil, err
+	if slices.Contains(u.Entries, callExport) {
+		return Tool, nil
 	}
-	whole := module.Encode()
-	guard.Outline(module)
-	// The hash ties the outline to this code, and no other module's with the same declarations.
-	module.Customs = []wasmbin.Custom{{Name: guard.Whole, Content: []byte(Digest(whole))}}
-	u.binary = module.Encode()
-	entry, err := codecache.Compile(compileContext(), engineConfig(), scratch, whole, u.binary)
-	if err != nil {
-		return nil, err
-	}
-	entry.Payload, err = u.marshal()
-	return entry, err
-}
-
-func (u *unit) marshal() ([]byte, error) {
-	described, err := json.Marshal(u)
-	out := appendField(appendField(nil, described), u.binary)
-	for _, segment := range u.segments {
-		out = appendField(out, append(binary.LittleEndian.AppendUint32(nil, segment.Offset), segment.Bytes...))
-	}
-	return out, err
-}
-
-var errDamaged = errors.New("the compiled module is damaged")
-
-func unmarshalUnit(payload []byte) (*unit, error) {
-	fields, ok := splitFields(payload)
-	if !ok || len(fields) < 2 {
-		return nil, errDamaged
-	}
-	u := &unit{binary: fields[1], segments: make([]guard.Segment, 0, len(fields))}
-	for _, field := range fields[2:] {
-		if len(field) < 4 {
-			return nil, errDamaged
+	for _, entry := range u.Entries {
+		if version, ok := strings.CutPrefix(entry, callPrefix); ok {
+			return "", wrongVersion(version)
 		}
-		u.segments = append(u.segments, guard.Segment{Offset: binary.LittleEndian.Uint32(field), Bytes: field[4:]})
 	}
-	return u, json.Unmarshal(fields[0], u)
+	if slices.Contains(u.Entries, startExport) {
+		return Command, nil
+	}
+	return "", unsupported{fmt.Errorf("it exports neither %s, as a tool does, nor %s, as a WASI command does", callExport, startExport)}
 }
 
-func appendField(out, field []byte) []byte {
-	return append(binary.AppendUvarint(out, uint64(len(field))), field...)
-}
-
-func splitFields(data []byte) (fields [][]byte, ok bool) {
-	for len(data) > 0 {
-		size, n := binary.Uvarint(data)
-		if n <= 0 || size > uint64(len(data)-n) {
-			return nil, false
-		}
-		fields, data = append(fields, data[n:n+int(size)]), data[n+int(size):]
-	}
-	return fields, true
-}
-
-func recoverCompiler(err *error) {
-	if cause := recover(); cause != nil {
-		*err = fmt.Errorf("the compiler failed on it: %v", cause)
-	}
+func wrongVersion(version string) error {
+	return unsupported{fmt.Errorf("it is built for ABI version %q, and this Cordon has version 1: rebuild the tool, or upgrade Cordon", version)}
 }

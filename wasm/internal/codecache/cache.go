@@ -3,14 +3,15 @@
 // wazero's own cache holds native code, but finds it only after decoding, validating and hashing
 // the whole module, which takes longer than most calls. So this package files the code under the
 // module's outline, a binary with the same declarations and empty functions. Loading the outline
-// then loads the real code. If the code is missing, wazero compiles the outline, whose functions trap.
+// then loads the real code.
 //
+// An entry is two files: an index, which holds the outline, and the code, where wazero looks for it.
 // Every file ends in a checksum of all that precedes it, and appears whole, by a rename.
 package codecache
 
 import (
 	"bytes"
-	"context"
+	"crypto/sha256"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -18,21 +19,20 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"time"
 
-	"github.com/tetratelabs/wazero"
+	"github.com/cordon/cordon/internal/atomicfile"
 )
 
 const (
-	// MaxSize and MaxAge bound the cache. The least recently used files go first.
-	MaxSize = 1 << 30
-	MaxAge  = 30 * 24 * time.Hour
+	// maxSize and maxAge bound the cache. The least recently used files go first.
+	maxSize = 1 << 30
+	maxAge  = 30 * 24 * time.Hour
 
-	checksumSize = 4
-	scratchName  = "scratch-"
+	indexSuffix = ".module"
 )
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
@@ -59,75 +59,13 @@ func Open(dir string) (*Cache, error) {
 	return &Cache{dir}, nil
 }
 
-// Compilation returns the cache in which a wazero runtime finds the code of outlines.
-func (c *Cache) Compilation() (wazero.CompilationCache, error) {
-	return wazero.NewCompilationCacheWithDir(c.dir)
-}
-
-// Entry is a compiled module.
-type Entry struct {
-	// Payload is the caller's description of the module, with the outline in it.
-	Payload []byte
-	// CodeName is where wazero looks for Code: a slash-separated path in the cache.
-	CodeName string
-	Code     []byte
-}
-
-// Compile compiles a module, for an Entry that lacks only its Payload. It works in a temporary
-// folder under scratch.
-func Compile(ctx context.Context, config wazero.RuntimeConfig, scratch string, whole, outline []byte) (*Entry, error) {
-	_, code, err := compileAlone(ctx, config, scratch, whole)
-	if err != nil {
-		return nil, err
-	}
-	name, _, err := compileAlone(ctx, config, scratch, outline)
-	return &Entry{CodeName: name, Code: code}, err
-}
-
-// Scratch returns a folder for [Compile].
-func (c *Cache) Scratch() string { return c.dir }
-
-// compileAlone returns the one file that wazero writes when it compiles a module into an empty cache.
-func compileAlone(ctx context.Context, config wazero.RuntimeConfig, scratch string, module []byte) (name string, code []byte, err error) {
-	dir, err := os.MkdirTemp(scratch, scratchName)
-	if err != nil {
-		return "", nil, err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(dir)) }()
-	cache, err := wazero.NewCompilationCacheWithDir(dir)
-	if err != nil {
-		return "", nil, err
-	}
-	runtime := wazero.NewRuntimeWithConfig(ctx, config.WithCompilationCache(cache))
-	_, err = runtime.CompileModule(ctx, module)
-	if err = errors.Join(err, runtime.Close(ctx), cache.Close(ctx)); err != nil {
-		return "", nil, err
-	}
-	names, _ := fs.Glob(os.DirFS(dir), "*/*") // The pattern is well formed.
-	if len(names) != 1 {
-		return "", nil, errors.New("wazero has no compiler for this machine")
-	}
-	code, err = os.ReadFile(filepath.Join(dir, names[0]))
-	return names[0], code, err
-}
-
-// Put stores an entry under a key, which must be fit for a file name.
-func (c *Cache) Put(key string, entry *Entry) error {
-	if !filepath.IsLocal(entry.CodeName) {
-		return fmt.Errorf("%q is not a name in the cache", entry.CodeName)
-	}
-	c.prune()
-	if err := c.write(entry.CodeName, entry.Code); err != nil {
-		return err
-	}
-	return c.write(key, slices.Concat([]byte(entry.CodeName), []byte{0}, entry.Payload))
-}
+func (c *Cache) path(name string) string { return filepath.Join(c.dir, name) }
 
 // CheckRoom returns why the cache cannot take as much as the built-in parsers' code, if it cannot.
 // It writes that much, since a quota does not show in a disk's free space.
 func (c *Cache) CheckRoom() error {
 	const room = 64 << 20
-	file, err := os.CreateTemp(c.dir, scratchName)
+	file, err := os.CreateTemp(c.dir, "*"+indexSuffix)
 	if err != nil {
 		return err
 	}
@@ -135,53 +73,85 @@ func (c *Cache) CheckRoom() error {
 	return errors.Join(err, file.Close(), os.Remove(file.Name()))
 }
 
-// Get returns the entry of a key if both its files are sound. Only withCode fills in the Code.
-func (c *Cache) Get(key string, withCode bool) (*Entry, bool) {
-	var index, code bytes.Buffer
-	if !c.read(key, &index) {
-		return nil, false
-	}
-	name, payload, _ := bytes.Cut(index.Bytes(), []byte{0})
-	into := &code
-	if !withCode {
-		into = nil
-	}
-	if !c.read(string(name), into) {
-		return nil, false
-	}
-	return &Entry{Payload: payload, CodeName: string(name), Code: code.Bytes()}, true
+// Export returns the entry of a key, for [Cache.Import].
+func (c *Cache) Export(key string) ([]byte, bool) {
+	var code bytes.Buffer
+	index, ok := c.get(key, &code)
+	return append(index.encode(), code.Bytes()...), ok
 }
 
-func (c *Cache) write(name string, content []byte) error {
-	path := filepath.Join(c.dir, name)
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
+// Import stores an exported entry under a key. One for another platform is stored too, and never loads.
+func (c *Cache) Import(key string, exported []byte) error {
+	index, code, ok := decodeIndex(exported)
+	if !ok {
+		return errors.New("the compiled module is damaged")
 	}
-	file, err := os.CreateTemp(c.dir, scratchName)
+	return c.put(key, index, code)
+}
+
+type index struct {
+	// codeName is a slash-separated path in the cache.
+	codeName       string
+	outline, notes []byte
+}
+
+func indexName(key string) string {
+	return fmt.Sprintf("%x%s", sha256.Sum256([]byte(platform()+key)), indexSuffix)
+}
+
+func (i index) encode() (out []byte) {
+	for _, field := range [][]byte{[]byte(i.codeName), i.outline, i.notes} {
+		out = append(binary.AppendUvarint(out, uint64(len(field))), field...)
+	}
+	return out
+}
+
+func decodeIndex(data []byte) (_ index, rest []byte, ok bool) {
+	var fields [3][]byte
+	for i := range fields {
+		size, n := binary.Uvarint(data)
+		if n <= 0 || size > uint64(len(data)-n) {
+			return index{}, nil, false
+		}
+		fields[i], data = data[n:n+int(size)], data[n+int(size):]
+	}
+	return index{string(fields[0]), fields[1], fields[2]}, data, true
+}
+
+// get returns the index of a key if both files are sound, and copies the code unless code is nil.
+func (c *Cache) get(key string, code *bytes.Buffer) (index, bool) {
+	var content bytes.Buffer
+	if !c.read(indexName(key), &content) {
+		return index{}, false
+	}
+	index, _, ok := decodeIndex(content.Bytes())
+	return index, ok && c.read(index.codeName, code)
+}
+
+func (c *Cache) put(key string, index index, code []byte) error {
+	root, err := os.OpenRoot(c.dir) // An imported name cannot lead out of it.
 	if err != nil {
 		return err
 	}
-	_, err = file.Write(content)
-	err = errors.Join(err, binary.Write(file, binary.LittleEndian, crc32.Checksum(content, castagnoli)), file.Close())
-	if err == nil {
-		err = os.Rename(file.Name(), path)
+	defer root.Close()
+	write := func(name string, content []byte) error {
+		return atomicfile.WriteIn(root, name, binary.LittleEndian.AppendUint32(slices.Clip(content), crc32.Checksum(content, castagnoli)), 0o600)
 	}
-	if err != nil {
-		return errors.Join(err, os.Remove(file.Name()))
+	if err := errors.Join(root.MkdirAll(path.Dir(index.codeName), 0o700), write(index.codeName, code)); err != nil {
+		return err
 	}
-	return nil
+	return write(indexName(key), index.encode())
 }
 
 // read reports whether a file is sound, and copies its content to into unless that is nil.
 func (c *Cache) read(name string, into *bytes.Buffer) bool {
-	path := filepath.Join(c.dir, name)
-	file, err := os.Open(path)
+	file, err := os.Open(c.path(name))
 	if err != nil {
 		return false
 	}
 	defer func() { _ = file.Close() }()
 	info, err := file.Stat()
-	if err != nil || info.Size() > MaxSize {
+	if err != nil || info.Size() > maxSize {
 		return false
 	}
 	sum := crc32.New(castagnoli)
@@ -190,7 +160,7 @@ func (c *Cache) read(name string, into *bytes.Buffer) bool {
 		into.Grow(int(info.Size()))
 		sink = io.MultiWriter(sum, into)
 	}
-	if _, err := io.CopyBuffer(sink, io.LimitReader(file, info.Size()-checksumSize), make([]byte, 128<<10)); err != nil {
+	if _, err := io.CopyBuffer(sink, io.LimitReader(file, info.Size()-crc32.Size), make([]byte, 128<<10)); err != nil {
 		return false
 	}
 	var stored uint32
@@ -198,41 +168,31 @@ func (c *Cache) read(name string, into *bytes.Buffer) bool {
 		return false
 	}
 	if now := time.Now(); now.Sub(info.ModTime()) > time.Hour {
-		_ = os.Chtimes(path, now, now) // At worst the file is pruned early.
+		_ = os.Chtimes(file.Name(), now, now) // At worst the file is pruned early.
 	}
 	return true
 }
 
-// prune removes old entries, and what a killed process left. It touches no file of another name.
+// prune removes old entries, and the drafts of killed processes with them. It touches no file of another name.
 func (c *Cache) prune() {
 	type found struct {
-		path string
+		name string
 		fs.FileInfo
 	}
 	var files []found
-	for _, pattern := range []string{"*" + Suffix, "wazero-*/*", scratchName + "*"} {
+	for _, pattern := range []string{"*" + indexSuffix, codeFolders + "/*", ".cordon-*"} {
 		names, _ := fs.Glob(os.DirFS(c.dir), pattern) // The patterns are well formed.
 		for _, name := range names {
-			path := filepath.Join(c.dir, name)
-			if info, err := os.Lstat(path); err == nil {
-				files = append(files, found{path, info})
+			if info, err := os.Lstat(c.path(name)); err == nil {
+				files = append(files, found{name, info})
 			}
 		}
 	}
 	slices.SortFunc(files, func(a, b found) int { return b.ModTime().Compare(a.ModTime()) })
 	var size int64
 	for _, file := range files {
-		age := time.Since(file.ModTime())
-		size += file.Size()
-		stale := size > MaxSize || age > MaxAge
-		if strings.HasPrefix(file.Name(), scratchName) {
-			stale = age > time.Hour
-		}
-		if stale {
-			_ = os.RemoveAll(file.path) // Another process may have been first.
+		if size += file.Size(); size > maxSize || time.Since(file.ModTime()) > maxAge {
+			_ = os.Remove(c.path(file.name)) // Another process may have been first.
 		}
 	}
 }
-
-// Suffix ends every key.
-const Suffix = ".module"

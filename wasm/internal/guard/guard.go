@@ -6,6 +6,7 @@
 package guard
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"slices"
@@ -14,9 +15,6 @@ import (
 
 	bin "github.com/cordon/cordon/wasm/internal/wasmbin"
 )
-
-// Version is part of every key in the compile cache. It changes whenever Rewrite's output does.
-const Version = 2
 
 // Prefix begins the name of everything that Rewrite adds. A module's own imports and exports may not use it.
 const Prefix = "cordon:"
@@ -41,8 +39,6 @@ const (
 const (
 	// Start is the module's start function, where it has one.
 	Start = Prefix + "start"
-	// Whole returns 1, where an [Outline] traps.
-	Whole = Prefix + "whole"
 	// Sample is a global of a module rewritten for profiling. While it is -1, every check calls Tick.
 	Sample = Prefix + "sample"
 	// Dispatch names, in stack traces, the function that stands in for call_indirect.
@@ -67,8 +63,8 @@ type Options struct {
 
 // Info is what the host must know about a rewritten module.
 type Info struct {
-	// Segments are the active data segments, which the host now writes into memory.
-	Segments []Segment
+	// Data is what the host now writes into memory.
+	Data Data
 	// Globals are the export names of the mutable globals.
 	Globals []string
 	// HiddenState says that the module can change something besides its memory and Globals: a
@@ -78,11 +74,19 @@ type Info struct {
 	Exceptions bool
 }
 
-// Segment is part of a module's initial memory.
-type Segment struct {
-	Offset uint32
-	Bytes  []byte
+// Data holds a module's active data segments, each as its offset, its size and its bytes. Go's modules
+// have tens of thousands, and in this form they go through the cache as they are.
+type Data []byte
+
+// CopyTo writes the segments into the module's memory.
+func (d Data) CopyTo(memory []byte) {
+	for len(d) > 0 {
+		offset, size := le.Uint32(d), le.Uint32(d[4:])
+		d = d[8+copy(memory[offset:], d[8:][:size]):]
+	}
 }
+
+var le = binary.LittleEndian
 
 // rewriter holds what the rewriting of each function needs to know about the module.
 type rewriter struct {
@@ -122,8 +126,6 @@ func Rewrite(m *bin.Module, options Options) (*Info, error) {
 	}
 	r.addMemoryHelpers()
 	r.replaceTable()
-	whole := m.AddFunc(Whole, bin.FuncType{Results: []bin.Type{bin.I32}}, nil, []bin.Instr{bin.Const(1)})
-	m.Exports = append(m.Exports, bin.Export{Name: Whole, Index: whole})
 
 	var instrs []bin.Instr
 	for i := range original.Funcs {
@@ -138,15 +140,6 @@ func Rewrite(m *bin.Module, options Options) (*Info, error) {
 	}
 	m.Customs = nil // Debug sections point into code that has moved.
 	return info, nil
-}
-
-// Outline replaces every function's code with a trap. What remains describes the module's compiled
-// code to wazero, and takes no time to validate.
-func Outline(m *bin.Module) {
-	trap := bin.AppendCode(nil, bin.Do(bin.Unreachable), bin.Do(bin.End))
-	for i := range m.Funcs {
-		m.Funcs[i].Locals, m.Funcs[i].Code = nil, trap
-	}
 }
 
 func checkNames(m *bin.Module) error {
@@ -174,7 +167,7 @@ func (r *rewriter) liftData(info *Info) error {
 		if !ok || m.Memory == nil || uint64(offset)+uint64(len(data.Bytes)) > uint64(m.Memory.Min)*bin.PageSize {
 			return fmt.Errorf("data segment %d does not fit the memory", i)
 		}
-		info.Segments = append(info.Segments, Segment{offset, data.Bytes})
+		info.Data = append(le.AppendUint32(le.AppendUint32(info.Data, offset), uint32(len(data.Bytes))), data.Bytes...)
 		m.Data[i] = bin.Data{} // An active segment counts as dropped once it is applied.
 	}
 	if !r.usesData {

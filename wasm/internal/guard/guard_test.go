@@ -81,7 +81,7 @@ func TestAModuleCannotReachTheGuard(t *testing.T) {
 		`(func (call 1))`:                                                   "function 1",
 		`(memory 1) (func (local.set 0 (i32.const 0)))`:                     "local 0",
 		`(import "cordon:guard" "tick" (func (result i32)))`:                "keeps for itself",
-		`(func (export "cordon:whole"))`:                                    "keeps for itself",
+		`(func (export "cordon:start"))`:                                    "keeps for itself",
 		`(table 2000000 funcref)`:                                           "entries",
 		`(memory 1) (data (i32.const 65535) "ab")`:                          "does not fit",
 		`(memory 1 1 shared) (func (drop (i32.atomic.load (i32.const 0))))`: "threads",

@@ -67,8 +67,9 @@ func (r *rig) guarded(binary []byte, options Options) (api.Module, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, segment := range info.Segments {
-		instance.Memory().Write(segment.Offset, segment.Bytes)
+	if len(info.Data) > 0 {
+		memory, _ := instance.Memory().Read(0, instance.Memory().Size())
+		info.Data.CopyTo(memory)
 	}
 	if start := instance.ExportedFunction(Start); start != nil {
 		_, err = start.Call(context.Background())
