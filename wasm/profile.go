@@ -19,7 +19,7 @@ import (
 
 const samplePeriod = time.Millisecond
 
-// Profile runs a call as [Sandbox.Run] does, and writes where its time went, for `go tool pprof`.
+// Profile runs a call as a lease does, and writes where its time went, for `go tool pprof`.
 // It writes the profile of a call that fails too. The module is compiled a second time, with more
 // checks, and runs somewhat slower. A stack shows its innermost 30 functions.
 func (s *Sandbox) Profile(ctx context.Context, call *runtime.Job, out io.Writer) (*runtime.Result, error) {
