@@ -40,17 +40,13 @@ type load struct {
 	memory, lasting Size
 }
 
-func (l *load) add(other load, sign int) {
-	l.slots, l.memory, l.lasting = l.slots+sign*other.slots, l.memory+Size(sign)*other.memory, l.lasting+Size(sign)*other.lasting
-}
-
 // principal is the state of one that has calls running or waiting.
 type principal struct {
 	name    string
 	quota   Quota
 	used    load
 	waiting []*ticket
-	// turn says when it was last admitted.
+	// turn says when it came, or last had a call start or end.
 	turn uint64
 }
 
@@ -59,8 +55,10 @@ type ticket struct {
 	load
 	follows bool
 	// held is the bytes that the call holds while it waits.
-	held   Size
-	answer chan error
+	held Size
+	// overtaken counts the calls that were admitted while it was first in line.
+	overtaken int
+	answer    chan error
 }
 
 // enter waits until there is room for the ticket. leave gives the room back.
@@ -70,12 +68,11 @@ func (g *gate) enter(ctx context.Context, name string, t ticket) (leave func(), 
 	p := g.principals[name]
 	if p == nil {
 		own := g.quotas[name]
-		p = &principal{name: name, quota: Quota{
-			cmp.Or(own.Concurrency, g.whole.Concurrency), cmp.Or(own.Queue, g.whole.Queue), min(cmp.Or(own.Memory, g.whole.Memory), g.whole.Memory),
-		}}
+		p = &principal{name: name, quota: Quota{cmp.Or(own.Concurrency, g.whole.Concurrency), cmp.Or(own.Queue, g.whole.Queue), cmp.Or(own.Memory, g.whole.Memory)}}
 		g.principals[name] = p
+		g.count(p, load{}, 0)
 	}
-	t.memory, t.lasting, t.answer = min(t.memory, p.quota.Memory), min(t.lasting, p.quota.Memory), make(chan error, 1)
+	t.memory, t.lasting, t.answer = min(t.memory, g.whole.Memory), min(t.lasting, g.whole.Memory), make(chan error, 1)
 	at := len(p.waiting)
 	for t.follows && at > 0 && !p.waiting[at-1].follows {
 		at--
@@ -104,13 +101,21 @@ func (g *gate) enter(ctx context.Context, name string, t ticket) (leave func(), 
 	return sync.OnceFunc(func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.used.add(t.load, -1)
-		p.used.add(t.load, -1)
+		g.count(p, t.load, -1)
 		g.admit()
 	}), nil
 }
 
 // The methods below expect the lock to be held.
+
+// count adds a load, or takes it away, and sends its principal to the back of the line.
+func (g *gate) count(p *principal, l load, sign int) {
+	g.turns++
+	p.turn = g.turns
+	for _, used := range []*load{&g.used, &p.used} {
+		used.slots, used.memory, used.lasting = used.slots+sign*l.slots, used.memory+Size(sign)*l.memory, used.lasting+Size(sign)*l.lasting
+	}
+}
 
 // admit answers waiting tickets until no more can be, and forgets the principals that have nothing left.
 func (g *gate) admit() {
@@ -128,20 +133,19 @@ func (g *gate) answerNext() bool {
 	}
 	slices.SortFunc(rivals, func(a, b *principal) int { return cmp.Or(a.used.slots-b.used.slots, cmp.Compare(a.turn, b.turn)) })
 	for _, p := range rivals {
-		// While a principal with nothing running waits for room, the busy ones take none of it.
-		if p.used.slots > 0 && rivals[0].used.slots == 0 {
-			break
+		t, first := p.waiting[0], rivals[0].waiting[0]
+		// While a principal with nothing running waits for memory, the busy ones take none of it. The
+		// others may for a while, and then wait too, so that a large call is not starved.
+		if t != first && t.memory > 0 && rivals[0].used.slots == 0 && (p.used.slots > 0 || first.overtaken >= g.whole.Concurrency) {
+			continue
 		}
-		t := p.waiting[0]
 		err := g.hopeless(p, t)
 		if err == nil {
 			if !g.fits(p, t) {
 				continue
 			}
-			g.turns++
-			p.turn = g.turns
-			g.used.add(t.load, 1)
-			p.used.add(t.load, 1)
+			first.overtaken++
+			g.count(p, t.load, 1)
 		}
 		p.waiting = slices.Delete(p.waiting, 0, 1)
 		t.answer <- err
@@ -159,23 +163,28 @@ func (g *gate) fits(p *principal, t *ticket) bool {
 		slots, memory = share(slots), share(memory)
 	}
 	return (t.slots == 0 || g.used.slots < slots && p.used.slots < p.quota.Concurrency) &&
-		(t.memory == 0 || g.used.memory+t.memory <= memory && p.used.memory+t.memory <= p.quota.Memory)
+		(t.memory == 0 || g.used.memory+t.memory <= memory && (p.used.memory == 0 || p.used.memory+t.memory <= p.quota.Memory))
 }
 
 // hopeless refuses a ticket that has to wait for a lasting call to end. Those leave room for plain
 // calls, and for other principals' lasting ones.
 func (g *gate) hopeless(p *principal, t *ticket) error {
-	room := g.whole.Memory
-	if t.lasting > 0 && g.used.lasting > 0 {
-		if room = share(room); p.name != Local && p.used.lasting > 0 {
-			room = share(room)
+	all, own := g.whole.Memory, g.whole.Memory
+	if t.lasting > 0 {
+		if all = share(all); p.name != Local {
+			own = share(all)
 		}
 	}
-	held, setting := g.used.lasting, "server.memory"
-	if held+t.memory <= room || t.memory == 0 {
-		if held, setting = p.used.lasting, "principals."+p.name+".memory"; held+t.memory <= p.quota.Memory {
-			return nil
-		}
+	exceeds := func(held, room Size) bool { return t.memory > 0 && held > 0 && held+t.memory > room }
+	held, setting := p.used.lasting, "server.memory"
+	switch {
+	case exceeds(g.used.lasting, all):
+		held = g.used.lasting
+	case exceeds(held, own):
+	case exceeds(held, p.quota.Memory):
+		setting = "principals." + p.name + ".memory"
+	default:
+		return nil
 	}
 	return Errorf(ErrBusy, "third-party servers hold %s of the %s tier's memory, which leaves no room for %s more: end a session, or raise %s",
 		held, g.tier, t.memory, setting)

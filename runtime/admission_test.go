@@ -186,6 +186,31 @@ func TestACallLargerThanTheBoundRunsAloneAndIsNotStarved(t *testing.T) {
 	})
 }
 
+func TestALargeCallIsNotStarvedByRivalsThatTakeTurns(t *testing.T) {
+	onFloor(t, runtime.Options{Quota: runtime.Quota{Concurrency: 4, Memory: 4 * unit}}, func(t *testing.T, f *floor) {
+		f.start("b", needs(2))
+		f.start("c", needs(2))
+		f.start("a", needs(3))
+		for turn := 0; f.count("a") == 0; turn++ {
+			if turn > 6 {
+				t.Fatal("the large call still waits")
+			}
+			oldest := f.running[0]
+			oldest.end()
+			f.start(oldest.Caller.Principal, needs(2))
+		}
+	})
+}
+
+func TestASmallQuotaDoesNotShrinkWhatACallCountsFor(t *testing.T) {
+	quotas := map[string]runtime.Quota{"a": {Memory: unit}, "b": {Memory: unit}}
+	onFloor(t, runtime.Options{Quota: runtime.Quota{Concurrency: 4, Memory: 4 * unit}, Quotas: quotas}, func(t *testing.T, f *floor) {
+		f.start("a", needs(3))
+		f.start("b", needs(3))
+		f.expect(t, "a")
+	})
+}
+
 func TestAPrincipalsOwnQuota(t *testing.T) {
 	quotas := map[string]runtime.Quota{"a": {Concurrency: 1, Queue: -1}, "b": {Memory: 2 * unit}}
 	onFloor(t, runtime.Options{Quota: runtime.Quota{Concurrency: 8}, Quotas: quotas}, func(t *testing.T, f *floor) {
@@ -219,10 +244,10 @@ func TestWaitingCallsHoldLittleInlineContent(t *testing.T) {
 func TestLastingCallsTakeNoSlotAndLeaveRoom(t *testing.T) {
 	onFloor(t, runtime.Options{Quota: runtime.Quota{Concurrency: 1, Memory: 8 * unit}}, func(t *testing.T, f *floor) {
 		f.flood("a", 5, lasts).expectBusy(t, "server.memory")
-		f.flood("b", 2, lasts).expectBusy(t, "server.memory")
-		f.start("b", needs(4)).expectBusy(t, "server.memory")
-		f.start("c", needs(3))
-		f.expect(t, "a a a a b c")
+		f.flood("b", 3, lasts).expectBusy(t, "server.memory")
+		f.start("b", needs(3)).expectBusy(t, "server.memory")
+		f.start("c", needs(2))
+		f.expect(t, "a a a a b b c")
 	})
 }
 
@@ -232,7 +257,7 @@ func TestAdmissionKeepsItsBoundsAndServesEveryCall(t *testing.T) {
 		whole := runtime.Quota{Concurrency: rapid.IntRange(1, 6).Draw(r, "slots"), Queue: 4, Memory: runtime.Size(rapid.IntRange(4, 12).Draw(r, "memory")) * unit}
 		steps := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(0, 59), 3, 3), 1, 60).Draw(r, "steps")
 		var fault error
-		onFloor(t, runtime.Options{Quota: whole, Quotas: map[string]runtime.Quota{"a": {Concurrency: 2}}}, func(_ *testing.T, f *floor) {
+		onFloor(t, runtime.Options{Quota: whole, Quotas: map[string]runtime.Quota{"a": {Concurrency: 2}, "b": {Memory: 2 * unit}}}, func(_ *testing.T, f *floor) {
 			for _, step := range steps {
 				if step[0]%3 == 0 && len(f.all) > 0 {
 					f.all[step[1]%len(f.all)].end()

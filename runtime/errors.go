@@ -68,6 +68,8 @@ func AsError(err error) *Error {
 	code := ErrToolFailed
 	if known, ok := errors.AsType[*Error](err); ok {
 		code = known.Code
+	} else if bare, ok := errors.AsType[ErrorCode](err); ok {
+		code = bare
 	} else if errors.Is(err, context.DeadlineExceeded) {
 		code = ErrTimeout
 	}

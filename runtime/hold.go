@@ -34,6 +34,12 @@ func (d *Dispatcher) Acquire(ctx context.Context, job *Job) (*Hold, error) {
 	return hold, nil
 }
 
+// Reserve admits work that this process does for a call, such as a download, as it would a call on the
+// Wasm tier with that much memory. leave gives the room back.
+func (d *Dispatcher) Reserve(ctx context.Context, caller Caller, memory Size) (leave func(), err error) {
+	return d.gates[Wasm].enter(ctx, d.Identify(caller).Principal, ticket{load: load{slots: 1, memory: memory}})
+}
+
 // admit counts the job's memory, and inputs beside it. The Hold has a report even after an error.
 func (d *Dispatcher) admit(ctx context.Context, job *Job, inputs Size) (h *Hold, err error) {
 	h = &Hold{dispatcher: d, call: job.Call, turn: make(chan struct{}, 1)}
@@ -49,6 +55,9 @@ func (d *Dispatcher) admit(ctx context.Context, job *Job, inputs Size) (h *Hold,
 	}
 	return h, err
 }
+
+// ErrFinished is the cause with which to cancel an execution that has done its work, and does not end by itself.
+var ErrFinished = errors.New("finished")
 
 // Report says where the Hold is.
 func (h *Hold) Report() Report { return h.report }
@@ -73,7 +82,11 @@ func (h *Hold) Execute(ctx context.Context, job *Job) (*Result, error) {
 		if p.report, _, err = h.dispatcher.decide(ctx, job); err != nil {
 			return nil, err
 		}
-		return h.within(ctx, job, func() (*Result, error) { return h.execute(ctx, p) })
+		result, err := h.within(ctx, job, func() (*Result, error) { return h.execute(ctx, p) })
+		if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), ErrFinished) {
+			return &Result{}, nil
+		}
+		return result, err
 	})
 }
 

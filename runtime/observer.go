@@ -25,13 +25,13 @@ type Outcome struct {
 	Err    error
 }
 
-// errObserved is a cause of each error that the observers have seen.
-var errObserved = errors.New("observed")
+// ErrObserved is a cause of each error that the observers have seen.
+var ErrObserved = errors.New("observed")
 
 // Refuse lets the observers hear of a call that failed with err outside any job, such as one for
 // a path outside the roots. It does nothing if they have seen that error. It returns it as an [*Error].
 func (d *Dispatcher) Refuse(ctx context.Context, call Call, err error) error {
-	if errors.Is(err, errObserved) {
+	if errors.Is(err, ErrObserved) {
 		return AsError(err)
 	}
 	_, err = d.observe(ctx, &Job{Call: call}, func(_ context.Context, p *passage) (*Result, error) {
@@ -68,7 +68,7 @@ func (d *Dispatcher) observe(ctx context.Context, job *Job, steps func(context.C
 		result, err = p.disconnect(result, err)
 	}
 	if err != nil {
-		result, err = nil, AsError(err).Because(errObserved)
+		result, err = nil, AsError(err).Because(ErrObserved)
 	}
 	for _, end := range slices.Backward(ends) {
 		end(Outcome{p.report, result, err})

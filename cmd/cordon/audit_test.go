@@ -102,13 +102,13 @@ func TestTheLogTellsWhatBecameOfADocument(t *testing.T) {
 	u.Configure("documents.members = 1")
 	var archive bytes.Buffer
 	members := zip.NewWriter(&archive)
-	for _, name := range []string{"a.txt", "b.txt"} {
+	for _, name := range []string{"a.txt", "b.txt", "c.txt"} {
 		member, _ := members.Create(name)
 		_, _ = io.WriteString(member, "words")
 	}
 	_ = members.Close()
-	// The office parser gets a ZIP file first. Its second member is beyond the budget.
-	u.Run("parse", u.Write("two.zip", archive.String()))
+	// The office parser gets a ZIP file first. Its later members are beyond the budget.
+	u.Run("parse", u.Write("three.zip", archive.String()))
 	if lines := records(t, u); outcomes(t, u, "--call", lines[0].Call) != "passed_on ok ok limit_exceeded" {
 		t.Errorf("the log has %+v", lines)
 	}

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"fmt"
 	"maps"
 	"os"
 	"path/filepath"
@@ -25,7 +26,7 @@ func wireFiles(h *host) (err error) {
 		own := toolbox.Principal{Tools: p.Tools}
 		if p.Roots != nil || p.InternalRoots != nil {
 			if own.Roots, err = h.openRoots(p.Roots, p.InternalRoots); err != nil {
-				return err
+				return fmt.Errorf("principals.%s: %w", name, err)
 			}
 			own.Roots.Setting = "principals." + name + ".roots"
 		}
@@ -43,21 +44,13 @@ func wireFiles(h *host) (err error) {
 	return nil
 }
 
-// openRoots opens one principal's roots. A folder that is external for anyone is so for all.
 func (h *host) openRoots(external, internal []string) (*roots.Roots, error) {
 	var list []roots.Root
-	add := func(paths []string, origin runtime.Origin, closed bool) {
-		for _, path := range paths {
-			if !closed || !slices.Contains(external, path) {
-				list = append(list, roots.Root{Path: path, Origin: origin, Closed: closed})
-			}
-		}
+	for _, path := range external {
+		list = append(list, roots.Root{Path: path, Origin: runtime.External})
 	}
-	add(external, runtime.External, false)
-	add(internal, runtime.Internal, false)
-	add(h.config.Roots, runtime.External, true)
-	for _, p := range h.config.Principals {
-		add(p.Roots, runtime.External, true)
+	for _, path := range internal {
+		list = append(list, roots.Root{Path: path, Origin: runtime.Internal})
 	}
 	opened, err := roots.Open(list...)
 	if err == nil {

@@ -63,7 +63,6 @@ func TestTheTokenFileIsReadAgain(t *testing.T) {
 	u := wasmOnly(t)
 	file := team(u, "")
 	url := urlOf(t, u.Command("serve", "--http", "0"))
-	session := signIn(t, url, anaToken, withSessions)
 	const newer = "cccccccccccccccc0123456789"
 	for _, c := range []struct{ content, works string }{
 		{"ana " + anaToken + "\nben " + benToken, anaToken + benToken},
@@ -86,14 +85,19 @@ func TestTheTokenFileIsReadAgain(t *testing.T) {
 		}
 	}
 	// A session is its principal's, under whichever token.
-	for token, want := range map[string]int{anaToken: http.StatusUnauthorized, newer: http.StatusOK} {
+	session := signIn(t, url, newer, withSessions)
+	u.Write(file, "ana "+benToken+"\nben "+newer)
+	for token, want := range map[string]int{anaToken: http.StatusUnauthorized, benToken: http.StatusOK, newer: http.StatusForbidden} {
 		if response, err := send(t.Context(), token, "POST", url, session.ID(), `{"jsonrpc":"2.0","id":"p","method":"ping"}`); err != nil || response.StatusCode != want {
 			t.Errorf("%s: %v, %v", token, response, err)
 		}
 	}
+	if got := outcomes(t, u, "--principal", "ben", "--tool", "(message)"); got != "denied" {
+		t.Errorf("the log has %q for the use of another's session", got)
+	}
 	u.Write(file, "ana "+anaToken+"\n"+benToken+" ben")
 	output := u.Run("serve", "--http", "0")
-	wantFailure(t, output, "tokens:2", "comes after any name")
+	wantFailure(t, output, "tokens:2", "comes before its token")
 	mustLack(t, output.Stderr, benToken)
 }
 
@@ -179,6 +183,10 @@ func TestOutputsAndTheLogGoByPrincipal(t *testing.T) {
 	reply, _ = cordontest.Call(t, signIn(t, url, benToken, sessionless), "echo", long)
 	failedWith(t, runtime.ErrLimitExceeded, "principals.ben.outputs", reply)
 
+	if got := outcomes(t, u, "--principal", "ben", "--tool", "echo"); got != "ok limit_exceeded" {
+		t.Errorf("the call whose output was lost is %q", got)
+	}
+
 	lines := records(t, u, "--principal", "ana")
 	if len(lines) != 3 || lines[0].Conversation == lines[1].Conversation || lines[2].Conversation != "ana" {
 		t.Fatalf("ana's lines are %+v", lines)
@@ -195,7 +203,7 @@ func TestOutputsAndTheLogGoByPrincipal(t *testing.T) {
 func TestACallWhoseClientHasGoneGivesUpItsSlot(t *testing.T) {
 	u := wasmOnly(t)
 	u.Write("tools/spin.toml", fmt.Sprintf("name = 'spin'\ndescription = 'x'\nmodule = %q\narguments.spin.type = 'string'", contractModule(t)))
-	team(u, "server.concurrency = 1\nserver.queue = -1")
+	file := team(u, "server.concurrency = 1\nserver.queue = -1")
 	url := serveHTTP(t, u, "--tools", "tools")
 	ben := signIn(t, url, benToken, sessionless)
 	await := func(busy bool) {
@@ -208,7 +216,7 @@ func TestACallWhoseClientHasGoneGivesUpItsSlot(t *testing.T) {
 			}
 		}
 	}
-	for _, how := range []string{"drops the connection", "ends the session"} {
+	for _, how := range []string{"drops the connection", "ends the session", "loses the token"} {
 		session := signIn(t, url, anaToken, withSessions).ID()
 		ctx, drop := context.WithCancel(t.Context())
 		defer drop()
@@ -220,12 +228,14 @@ func TestACallWhoseClientHasGoneGivesUpItsSlot(t *testing.T) {
 		}()
 		if await(true); how == "drops the connection" {
 			drop()
+		} else if how == "loses the token" {
+			u.Write(file, "ben "+benToken)
 		} else if _, err := send(t.Context(), anaToken, "DELETE", url, session, ""); err != nil {
 			t.Fatal(err)
 		}
 		await(false)
 	}
-	if got := outcomes(t, u, "--principal", "ana", "--outcome", "cancelled"); !strings.HasPrefix(got, "cancelled cancelled") || outcomes(t, u, "--outcome", "tool_failed") != "" {
+	if got := outcomes(t, u, "--principal", "ana", "--outcome", "cancelled"); !strings.HasPrefix(got, "cancelled cancelled cancelled") || outcomes(t, u, "--outcome", "tool_failed") != "" {
 		t.Errorf("the log has %q", outcomes(t, u, "--principal", "ana"))
 	}
 }

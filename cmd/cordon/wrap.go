@@ -53,7 +53,7 @@ func wrap(c *cli.Context, h *host) error {
 	if isTerminal(os.Stdin) {
 		note("serving %s on stdio: an MCP client is meant to start this command", lock.Name)
 	}
-	return server.Stdio(c.Context, mount.Server(), os.Stdin, protocol, h.dispatcher.Limits().Input)
+	return server.Stdio(c.Context, mount.Server(), h.dispatcher, os.Stdin, protocol, h.dispatcher.Limits().Input)
 }
 
 func review(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) error {

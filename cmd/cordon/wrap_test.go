@@ -166,7 +166,11 @@ func TestServeMountsServersUnderPrefixes(t *testing.T) {
 	}
 	wantFailure(t, h.Run("call", "a_poison"), "withheld")
 	wantFailure(t, h.Run("call", "a_none"), "approves no tool")
-	for tool, want := range map[string]string{"count": "ok ok ok ok ok", "poison": "denied denied", "(unknown)": "invalid_input"} {
+	wantFailure(t, h.Run("call", "a_count", "--args", "[1"), "one JSON object")
+	if got := outcomes(t, h.User, "--tool", "server:hostile"); strings.Trim(got, "ok ") != "" || got == "" {
+		t.Errorf("the VMs have the outcomes %q", got)
+	}
+	for tool, want := range map[string]string{"count": "ok ok ok ok ok invalid_input", "poison": "denied denied", "(unknown)": "invalid_input"} {
 		if got := outcomes(t, h.User, "--principal", "local", "--tool", "server:hostile/"+tool); got != want {
 			t.Errorf("%s has the outcomes %q", tool, got)
 		}

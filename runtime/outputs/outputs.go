@@ -79,15 +79,15 @@ func New(options Options) *Store {
 // Dir returns the folder of all the principals' files.
 func (s *Store) Dir() string { return s.options.Dir }
 
-// TokenPrefix starts the principal of a token that has no name.
-const TokenPrefix = "token-"
+// tokenPrefix starts the principal of a token that has no name.
+const tokenPrefix = "token-"
 
-// TokenPrincipal returns that principal, which ends in the name of its folder.
+// TokenPrincipal returns that principal, which ends in the name of its folder, and is longer than any name.
 func TokenPrincipal(token string) string {
-	return fmt.Sprintf("%s%.16x", TokenPrefix, sha256.Sum256(fmt.Appendf(nil, "token %x", sha256.Sum256([]byte(token)))))
+	return fmt.Sprintf("%s%.16x", tokenPrefix, sha256.Sum256(fmt.Appendf(nil, "token %x", sha256.Sum256([]byte(token)))))
 }
 
-var tokenFolder = regexp.MustCompile(`^` + TokenPrefix + `([0-9a-f]{32})$`)
+var tokenFolder = regexp.MustCompile(`^` + tokenPrefix + `([0-9a-f]{32})$`)
 
 func (s *Store) folder(principal string) string {
 	if match := tokenFolder.FindStringSubmatch(principal); match != nil {
@@ -224,34 +224,36 @@ var reference = regexp.MustCompile(`^` + Prefix + `([a-z2-7]{26,64})/(.+)$`)
 
 // Get returns a stored file of at most limit bytes, as [roots.Unread] does.
 func (s *Store) Get(principal, uri string, limit runtime.Size) (runtime.File, error) {
-	missing := func(cause string) (runtime.File, error) {
-		return runtime.File{}, runtime.Errorf(runtime.ErrInvalidInput, "%.200q %s", uri, cause)
-	}
+	missing := func(cause string) error { return runtime.Errorf(runtime.ErrInvalidInput, "%.200q %s", uri, cause) }
 	var id, name string
 	if match := reference.FindStringSubmatch(uri); match != nil {
 		id = match[1]
 		name, _ = url.PathUnescape(match[2])
 	}
 	if wire.CheckName(name) != nil {
-		return missing("is not the URI of an output: pass it exactly as a result gave it")
+		return runtime.File{}, missing("is not the URI of an output: pass it exactly as a result gave it")
 	}
+	return roots.Unread(name, func() (*os.File, error) { return s.open(principal, id, missing) }, limit)
+}
+
+func (s *Store) open(principal, id string, missing func(cause string) error) (*os.File, error) {
 	file := filepath.Join(s.folder(principal), id)
 	expires, known := expiryOf(id)
 	if info, err := os.Stat(file); err == nil {
 		expires, known = s.expiry(info), true
 	}
 	if known && time.Now().After(expires) {
-		return missing("expired at " + expires.UTC().Format(time.RFC3339) + " (outputs.expiry): run the call that wrote it again")
+		return nil, missing("expired at " + expires.UTC().Format(time.RFC3339) + " (outputs.expiry): run the call that wrote it again")
 	}
-	found, err := roots.Unread(name, func() (*os.File, error) { return os.Open(file) }, limit)
-	if err == nil || errors.Is(err, runtime.ErrLimitExceeded) {
-		return found, err
+	opened, err := os.Open(file)
+	if err == nil {
+		return opened, nil
 	}
 	if !errors.Is(err, fs.ErrNotExist) {
-		return missing("cannot be read: " + err.Error())
+		return nil, missing("cannot be read: " + err.Error())
 	}
 	if _, err := os.Stat(file + goneSuffix); err == nil {
-		return missing("made way for newer files when its writer's quota was full (outputs.quota): run the call that wrote it again")
+		return nil, missing("made way for newer files when its writer's quota was full (outputs.quota): run the call that wrote it again")
 	}
-	return missing("is not a stored output of this caller: another principal wrote it, its id is mistyped, or its file was deleted")
+	return nil, missing("is not a stored output of this caller: another principal wrote it, its id is mistyped, or its file was deleted")
 }

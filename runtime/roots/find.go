@@ -28,6 +28,7 @@ type Place struct {
 	// Origin is the least trusted label among the roots that the path passed through.
 	Origin runtime.Origin
 
+	roots *Roots
 	given string
 	// aliases are the whole path as it stood before each link on the way.
 	aliases []string
@@ -146,7 +147,7 @@ func (r *Roots) find(given, absolute string) (*Place, error) {
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s is a well-known place for credentials, so no tool reads it. If it holds none, the operator can add to the configuration: %s = [%q]",
 			given, credential.Setting, place.Path())
 	}
-	place.given = given
+	place.roots, place.given = r, given
 	return place, nil
 }
 
@@ -194,7 +195,7 @@ func (r *Roots) walk(absolute string) (*Place, error) {
 		}
 		for i, root := range r.labels {
 			if folders[i] != nil && os.SameFile(info, folders[i].info) {
-				if place.Origin = max(place.Origin, root.Origin); place.root == nil && !root.Closed {
+				if place.Origin = max(place.Origin, root.Origin); place.root == nil && i < len(r.roots) {
 					place.root, entered = folders[i], current
 				}
 			}

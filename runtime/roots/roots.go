@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync/atomic"
 	"syscall"
 
@@ -18,13 +19,11 @@ import (
 type Root struct {
 	Path   string
 	Origin runtime.Origin
-	// Closed marks another principal's root. It opens nothing, but its label still holds for what is in it.
-	Closed bool
 }
 
 // Roots is a set of open roots. It is safe for concurrent use. Nil is the empty set.
 type Roots struct {
-	// labels has all the roots, and roots those that are not closed.
+	// labels has the roots, and then those of other sets, which open nothing.
 	roots, labels []*root
 	// Setting, when set, names these roots in advice, in place of the flag.
 	Setting     string
@@ -76,12 +75,10 @@ func Open(list ...Root) (*Roots, error) {
 			_ = r.Close()
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "the root %s cannot be opened: %w", given.Path, cause(err))
 		}
-		added := &root{Root: Root{opened.path, given.Origin, given.Closed}}
+		added := &root{Root: Root{opened.path, given.Origin}}
 		added.given, _ = filepath.Abs(given.Path) // openFolder has done the same.
 		added.last.Store(opened)
-		if r.labels = append(r.labels, added); !given.Closed {
-			r.roots = append(r.roots, added)
-		}
+		r.roots, r.labels = append(r.roots, added), append(r.labels, added)
 	}
 	for _, root := range r.roots {
 		if place, err := r.walk(root.Path); err == nil {
@@ -89,6 +86,19 @@ func Open(list ...Root) (*Roots, error) {
 		}
 	}
 	return r, nil
+}
+
+// ShareLabels makes a folder that is external in any of the sets external in all. Call it before they are in use.
+func ShareLabels(sets ...*Roots) {
+	for _, r := range sets {
+		for _, other := range sets {
+			for _, root := range other.all() {
+				if r != nil && root.Origin != runtime.Internal && !slices.Contains(r.labels, root) {
+					r.labels = append(r.labels, root)
+				}
+			}
+		}
+	}
 }
 
 func openFolder(path string) (*folder, error) {
@@ -120,7 +130,7 @@ func openFolder(path string) (*folder, error) {
 // Close releases the roots.
 func (r *Roots) Close() error {
 	var errs []error
-	for _, root := range r.labels {
+	for _, root := range r.all() {
 		errs = append(errs, root.last.Load().handle.Close())
 	}
 	return errors.Join(errs...)
@@ -147,7 +157,16 @@ func (p *Place) File(limit runtime.Size) (runtime.File, error) {
 	if p.IsDir() {
 		return runtime.File{}, runtime.Errorf(runtime.ErrInvalidInput, "%s is a folder: name a file in it", p.given)
 	}
-	file, err := Unread(p.given, p.open, limit)
+	file, err := Unread(p.given, func() (*os.File, error) {
+		file, err := p.open()
+		// An editor may have saved a new file in its place while the call waited.
+		if err != nil {
+			if now, missing := p.roots.Find(p.given); missing == nil && now.Path() == p.Path() && now.Origin <= p.Origin && !now.IsDir() {
+				return now.open()
+			}
+		}
+		return file, err
+	}, limit)
 	file.Origin = p.Origin
 	return file, err
 }

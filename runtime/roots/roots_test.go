@@ -182,3 +182,19 @@ func load(place *Place) ([]byte, error) {
 	}
 	return file.Data, err
 }
+
+func TestAFileSavedWhileItsCallWaitsIsRead(t *testing.T) {
+	dir := t.TempDir()
+	path := filepath.Join(dir, "f")
+	must(t, errors.Join(os.WriteFile(path, []byte("old"), 0o600), os.WriteFile(path+".new", []byte("newer"), 0o600)))
+	r, err := Open(Root{Path: dir})
+	must(t, err)
+	defer r.Close()
+	place, err := r.Find("f")
+	must(t, err)
+	file, err := place.File(100)
+	must(t, errors.Join(err, os.Rename(path+".new", path)))
+	if file, err = file.Load(); err != nil || string(file.Data) != "newer" {
+		t.Errorf("%q, %v", file.Data, err)
+	}
+}

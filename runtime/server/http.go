@@ -1,16 +1,16 @@
 package server
 
 import (
+	"github.com/felixge/httpsnoop"
+
 	"cmp"
 	"context"
 	"fmt"
 	"io"
-	"log/slog"
 	"net"
 	"net/http"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -73,16 +73,12 @@ func (s *Server) Listen(address string, options HTTPOptions) (*Listener, error) 
 	}
 	options.Patience = cmp.Or(options.Patience, 30*time.Second)
 	l := &Listener{server: s, options: options, clients: map[string]*client{}, tokens: &tokens{fixed: options.Token, file: s.options.TokenFile, shareable: s.shareable}}
+	l.tokens.expected = s.options.Toolbox.Principals()
 	if info, err := os.Stat(l.tokens.file); err == nil && !info.Mode().IsRegular() {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "server.token_file must be a plain file, since it is read for every request")
 	}
 	if err := l.tokens.load(); err != nil {
 		return nil, err
-	}
-	for _, name := range s.options.Toolbox.Principals() {
-		if !slices.Contains(l.tokens.names(), name) {
-			slog.Warn("no token has this name, so its settings do nothing yet: check its spelling", "principal", name)
-		}
 	}
 	if l.Listener, err = net.Listen("tcp", resolved.String()); err != nil {
 		return nil, err
@@ -108,7 +104,8 @@ func (s *Server) shareable() error {
 // Serve answers HTTP until ctx ends: the protocol at /mcp and at /, and /healthz.
 func (l *Listener) Serve(ctx context.Context) error {
 	l.server.mcp.AddReceivingMiddleware(followRequests)
-	protocol, patience := l.guard(l.protocol()), l.options.Patience
+	go l.dismiss(ctx)
+	protocol, patience := l.guard(l.recorded(l.protocol())), l.options.Patience
 	mux := http.NewServeMux()
 	mux.Handle("/{$}", protocol)
 	mux.Handle("/mcp", protocol)
@@ -146,12 +143,8 @@ func (l *Listener) protocol() http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		token := auth.TokenInfoFromContext(r.Context())
 		c := l.client(token.UserID)
-		refuse := func(status int, err *runtime.Error) {
-			_ = s.options.Toolbox.Dispatcher().Refuse(r.Context(), runtime.Call{Tool: "(http)", Caller: runtime.Caller{Principal: token.UserID, Conversation: token.UserID}}, err)
-			http.Error(w, fmt.Sprintf("%s: %s", err.Code, err.Message), status)
-		}
 		if r.ContentLength > s.maxMessage() {
-			refuse(http.StatusRequestEntityTooLarge, runtime.Errorf(runtime.ErrLimitExceeded, "the request is larger than %s: pass a path, or raise limits.input", runtime.Size(s.maxMessage())))
+			http.Error(w, fmt.Sprintf("limit_exceeded: the request is larger than %s: pass a path, or raise limits.input", runtime.Size(s.maxMessage())), http.StatusRequestEntityTooLarge)
 			return
 		}
 		switch r.Method {
@@ -166,10 +159,24 @@ func (l *Listener) protocol() http.Handler {
 		switch {
 		case r.Header.Get("Mcp-Protocol-Version") >= statelessSince:
 			stateless.ServeHTTP(w, r)
-		case r.Header.Get(sessionHeader) == "" && c.sessions.Load() >= maxSessions:
-			refuse(http.StatusServiceUnavailable, runtime.Errorf(runtime.ErrBusy, "this caller has %d sessions: end one, or try again later", maxSessions))
+		case r.Header.Get(sessionHeader) == "" && c.count.Load() >= maxSessions:
+			http.Error(w, fmt.Sprintf("busy: this caller has %d sessions: end one, or try again later", maxSessions), http.StatusServiceUnavailable)
 		default:
 			stateful.ServeHTTP(w, r)
+		}
+	})
+}
+
+// refusals are the statuses with which Cordon, or the SDK, refuses a request of a known principal unread.
+var refusals = map[int]runtime.ErrorCode{
+	http.StatusForbidden: runtime.ErrDenied, http.StatusRequestEntityTooLarge: runtime.ErrLimitExceeded, http.StatusServiceUnavailable: runtime.ErrBusy,
+}
+
+func (l *Listener) recorded(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if code, refused := refusals[httpsnoop.CaptureMetrics(next, w, r).Code]; refused {
+			principal := auth.TokenInfoFromContext(r.Context()).UserID
+			_ = l.server.options.Toolbox.Dispatcher().Refuse(r.Context(), runtime.Call{Tool: messageTool, Caller: runtime.Caller{Principal: principal, Conversation: principal}}, code)
 		}
 	})
 }

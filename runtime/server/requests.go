@@ -3,9 +3,11 @@ package server
 import (
 	"context"
 	"net/http"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/auth"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -15,7 +17,9 @@ const sessionHeader = "Mcp-Session-Id"
 
 // client is what one principal has open over HTTP, so that none uses up what the others need.
 type client struct {
-	sessions atomic.Int32
+	// sessions is a set of *mcp.ServerSession, and count its size.
+	sessions sync.Map
+	count    atomic.Int32
 	// large holds a place for each large body.
 	large chan struct{}
 	// posts is the set of each *post that awaits its answer.
@@ -70,16 +74,47 @@ func followRequests(next mcp.MethodHandler) mcp.MethodHandler {
 			return next(ctx, method, request)
 		}
 		p := extra.TokenInfo.Extra[postKey].(*post)
-		if session := request.GetSession(); method == "initialize" && p.session == "" {
-			p.client.sessions.Add(1)
+		if session := request.GetSession().(*mcp.ServerSession); method == "initialize" && p.session == "" {
+			p.client.sessions.Store(session, p.client.count.Add(1))
 			go func() {
-				_ = session.(*mcp.ServerSession).Wait()
-				p.client.sessions.Add(-1)
+				_ = session.Wait()
+				p.client.sessions.Delete(session)
+				p.client.count.Add(-1)
 			}()
 		}
+		// The context lasts until the SDK has sent the answer, or the HTTP request ends, as it then does.
 		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(p.ctx, cancel)()
+		context.AfterFunc(p.ctx, cancel)
 		return next(ctx, method, request)
+	}
+}
+
+// dismissEvery is how often the server looks for principals that have no token left.
+const dismissEvery = 2 * time.Second
+
+// dismiss ends the calls and sessions of such a principal, and so its servers' VMs. It acts only at the
+// second look, since an editor may empty the file for a moment as it saves.
+func (l *Listener) dismiss(ctx context.Context) {
+	for before := l.tokens.current(); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-time.After(dismissEvery):
+		}
+		now := l.tokens.current()
+		l.mu.Lock()
+		for principal, c := range l.clients {
+			if slices.Contains(before, principal) || slices.Contains(now, principal) {
+				continue
+			}
+			for p := range c.posts.Range {
+				p.(*post).cancel()
+			}
+			for session := range c.sessions.Range {
+				go func() { _ = session.(*mcp.ServerSession).Close() }()
+			}
+		}
+		l.mu.Unlock()
+		before = now
 	}
 }

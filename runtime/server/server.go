@@ -136,13 +136,11 @@ func (s *Server) add(tool *toolbox.Tool) {
 
 func (s *Server) readOutput(ctx context.Context, request *mcp.ReadResourceRequest) (*mcp.ReadResourceResult, error) {
 	uri := request.Params.URI
-	box, caller := s.options.Toolbox, CallerOf(request)
-	file, err := box.Outputs().Get(caller.Principal, uri, math.MaxInt64-1)
-	if err == nil {
-		file, err = file.Load()
-	}
+	file, err := s.loadOutput(ctx, CallerOf(request), uri)
 	if err != nil {
-		_ = box.Dispatcher().Refuse(ctx, runtime.Call{Tool: "resources/read", Caller: caller}, err)
+		if err = s.options.Toolbox.Dispatcher().Refuse(ctx, runtime.Call{Tool: "resources/read", Caller: CallerOf(request)}, err); !errors.Is(err, runtime.ErrInvalidInput) {
+			return nil, err
+		}
 		missing, _ := errors.AsType[*jsonrpc.Error](mcp.ResourceNotFoundError(uri))
 		missing.Message += ": " + err.Error()
 		return nil, missing
@@ -153,4 +151,21 @@ func (s *Server) readOutput(ctx context.Context, request *mcp.ReadResourceReques
 		contents.Text, contents.Blob = string(file.Data), nil
 	}
 	return &mcp.ReadResourceResult{Contents: []*mcp.ResourceContents{contents}}, nil
+}
+
+// readCopies is how often an output counts while it is read: the SDK makes several copies of its base64.
+const readCopies = 10
+
+// loadOutput keeps the file's room until ctx ends, which the SDK lets it do once the answer is sent.
+func (s *Server) loadOutput(ctx context.Context, caller runtime.Caller, uri string) (runtime.File, error) {
+	file, err := s.options.Toolbox.Outputs().Get(caller.Principal, uri, math.MaxInt64-1)
+	if err != nil {
+		return file, err
+	}
+	leave, err := s.options.Toolbox.Dispatcher().Reserve(ctx, caller, readCopies*file.Size)
+	if err != nil {
+		return file, err
+	}
+	context.AfterFunc(ctx, leave)
+	return file.Load()
 }

@@ -1,6 +1,8 @@
 package server_test
 
 import (
+	"github.com/cordon/cordon/runtime/outputs"
+
 	"errors"
 
 	"github.com/cordon/cordon/runtime/broker"
@@ -302,6 +304,32 @@ func TestAGoProgramCannotServeASecretUnderARoot(t *testing.T) {
 	} {
 		if _, err := server.New(options); !errors.Is(err, runtime.ErrDenied) || !strings.Contains(err.Error(), setting) {
 			t.Errorf("%s: %v", setting, err)
+		}
+	}
+}
+
+func TestReadingAnOutputWaitsForRoomAndGivesItBack(t *testing.T) {
+	store := outputs.New(outputs.Options{Dir: t.TempDir()})
+	d := runtime.NewDispatcher(runtime.Options{Quota: runtime.Quota{Concurrency: 1, Queue: -1}})
+	s, _ := server.New(server.Options{Toolbox: toolbox.New(toolbox.Options{Dispatcher: d, Outputs: store})})
+	uris, _, _ := store.Put(runtime.Local, []runtime.File{{Name: "a.txt", Data: []byte("words")}})
+	near, far := mcp.NewInMemoryTransports()
+	go func() { _ = s.MCP().Run(t.Context(), far) }()
+	session, err := mcp.NewClient(&mcp.Implementation{Name: "test"}, nil).Connect(t.Context(), near, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer session.Close()
+	leave, _ := d.Reserve(t.Context(), runtime.Caller{}, 0)
+	if _, err := session.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: uris[0]}); err == nil || !strings.Contains(err.Error(), "no room") {
+		t.Errorf("with no room: %v", err)
+	}
+	leave()
+	for reads, deadline := 0, time.Now().Add(time.Minute); reads < 2; {
+		if _, err := session.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: uris[0]}); err == nil {
+			reads++
+		} else if time.Now().After(deadline) {
+			t.Fatal(err)
 		}
 	}
 }

@@ -25,6 +25,9 @@ import (
 // gets its answers.
 const drainTime = 30 * time.Second
 
+// messageTool is what the log calls a message that was refused unread.
+const messageTool = "(message)"
+
 // maxMessage admits the largest input in base64, with line ends in it.
 func maxMessage(input runtime.Size) int64 { return int64(input)*7/5 + int64(8*runtime.MiB) }
 
@@ -41,13 +44,14 @@ func ClaimStdout() *os.File {
 
 // ServeStdio serves one client, a message to a line, until in or ctx ends.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	return Stdio(ctx, s.mcp, in, out, s.options.Toolbox.InputLimit())
+	return Stdio(ctx, s.mcp, s.options.Toolbox.Dispatcher(), in, out, s.options.Toolbox.InputLimit())
 }
 
 // Stdio is [Server.ServeStdio] for any MCP server, whose calls may bring this much input.
-func Stdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer, input runtime.Size) error {
+func Stdio(ctx context.Context, server *mcp.Server, dispatcher *runtime.Dispatcher, in io.Reader, out io.Writer, input runtime.Size) error {
 	conn := &lines{
-		out: out, limit: maxMessage(input), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
+		tooLarge: func() { _ = dispatcher.Refuse(ctx, runtime.Call{Tool: messageTool}, runtime.ErrLimitExceeded) },
+		out:      out, limit: maxMessage(input), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
 		pending: map[jsonrpc.ID]*batch{}, cancelled: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1),
 	}
 	// Closing the connection, and not only the session, cancels the calls in flight.
@@ -63,6 +67,7 @@ func Stdio(ctx context.Context, server *mcp.Server, in io.Reader, out io.Writer,
 // read; this one answers with an error and goes on.
 type lines struct {
 	limit    int64
+	tooLarge func()
 	incoming chan jsonrpc.Message
 	closed   chan struct{}
 	closing  sync.Once
@@ -181,6 +186,7 @@ func (l *lines) receive(in *bufio.Reader) {
 	for {
 		line, tooLong, err := readLine(in, l.limit)
 		if tooLong {
+			l.tooLarge()
 			l.refuse(line, jsonrpc.CodeInvalidRequest, fmt.Sprintf("limit_exceeded: the message is larger than %s: pass a path, or raise limits.input", runtime.Size(l.limit)))
 		} else if line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\uFEFF"))); len(line) > 0 {
 			for _, message := range l.decode(line) {

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"unicode"
 
 	goruntime "runtime"
 
@@ -27,12 +28,21 @@ import (
 
 const minToken = 16
 
-var principalName = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._@-]{0,63}$`)
+// A name is too short for a token, so that neither can ever pass for the other.
+const namePattern = `[a-z0-9][a-z0-9_-]{0,14}`
+
+var (
+	principalName = regexp.MustCompile(`^` + namePattern + `$`)
+	comment       = regexp.MustCompile(`(^|\s)#.*`)
+	namedLine     = regexp.MustCompile(`^([^\s:=]+)(?:\s*[:=]\s+|\s+[:=]?)["']?(\S*?)["']?$`)
+	// runTogether is a token with no name, which may have been meant to have one.
+	runTogether = regexp.MustCompile(`^(?i:` + namePattern + `)[:=](.*)`)
+)
 
 // CheckPrincipal refuses a name that no token can have.
 func CheckPrincipal(name string) error {
-	if !principalName.MatchString(name) || name == runtime.Local || strings.HasPrefix(name, outputs.TokenPrefix) {
-		return fmt.Errorf("a name has up to 64 letters, digits and . _ @ -, and is neither %s nor %s…", runtime.Local, outputs.TokenPrefix)
+	if !principalName.MatchString(name) || name == runtime.Local {
+		return fmt.Errorf("a name has up to 15 lower-case letters, digits, _ and -, comes before its token, and is not %s", runtime.Local)
 	}
 	return nil
 }
@@ -43,6 +53,8 @@ type tokens struct {
 	fixed, file string
 	// shareable returns why the server cannot keep several principals apart, if it cannot.
 	shareable func() error
+	// expected names the principals that have settings.
+	expected []string
 
 	mu      sync.Mutex
 	content string
@@ -55,13 +67,26 @@ type tokens struct {
 func (t *tokens) principal(token string) string {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if err := t.load(); err != nil {
-		slog.Warn("some tokens do not work", "problem", err)
-	}
+	t.reload()
 	return t.principals[sha256.Sum256([]byte(token))]
 }
 
+// current returns the principals that have a token now.
+func (t *tokens) current() []string {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.reload()
+	return t.names()
+}
+
+func (t *tokens) reload() {
+	if err := t.load(); err != nil {
+		slog.Warn("some tokens do not work", "problem", err)
+	}
+}
+
 // load returns the faults of a file that has changed. A token that has one does not work, and the rest do.
+// No fault quotes its line.
 func (t *tokens) load() error {
 	var content []byte
 	var faults []error
@@ -77,17 +102,30 @@ func (t *tokens) load() error {
 	before := t.principals
 	t.content, t.principals = string(content), map[[sha256.Size]byte]string{}
 	if t.fixed != "" {
-		faults = append(faults, t.add("", t.fixed))
+		faults = append(faults, t.add(outputs.TokenPrincipal(t.fixed), t.fixed))
 	}
 	for i, line := range strings.Split(strings.TrimPrefix(t.content, "\uFEFF"), "\n") {
-		name, token := "", strings.TrimSpace(line)
-		if fields := strings.Fields(line); len(fields) == 0 || token[0] == '#' {
-			continue
-		} else if len(fields) == 2 {
-			name, token = strings.TrimSuffix(fields[0], ":"), fields[1]
+		line = strings.TrimSpace(comment.ReplaceAllString(line, ""))
+		var err error
+		if named := namedLine.FindStringSubmatch(line); named != nil {
+			name := strings.ToLower(named[1])
+			if err = CheckPrincipal(name); err == nil {
+				err = t.add(name, named[2])
+			}
+		} else if rest := runTogether.FindStringSubmatch(line); rest != nil && rest[1] == "" {
+			err = errors.New("this name has no token")
+		} else if line != "" {
+			if err = t.add(outputs.TokenPrincipal(line), line); rest != nil && len(rest[1]) >= minToken {
+				slog.Warn("a whole line is taken for one token: if it starts with a name, put a space after that", "file", t.file, "line", i+1)
+			}
 		}
-		if err := t.add(name, token); err != nil {
+		if err != nil {
 			faults = append(faults, fmt.Errorf("%s:%d: %w", t.file, i+1, err))
+		}
+	}
+	for _, name := range t.expected {
+		if !slices.Contains(t.names(), name) {
+			slog.Warn("no token has this name, so its settings do nothing: check its spelling", "principal", name)
 		}
 	}
 	if len(t.names()) > 1 {
@@ -105,17 +143,9 @@ func (t *tokens) load() error {
 	return nil
 }
 
-// add takes a token, and its name if it has one. No error quotes either, since the two may be swapped.
 func (t *tokens) add(name, token string) error {
-	switch {
-	case len(token) < minToken || len(strings.Fields(token)) != 1 || strings.TrimSpace(token) != token:
-		return fmt.Errorf("a bearer token has at least %d characters and no space, and comes after any name: make one with `openssl rand -hex 32`", minToken)
-	case len(name) >= len(token):
-		return errors.New("the name comes first, and is shorter than its token")
-	case name == "":
-		name = outputs.TokenPrincipal(token)
-	case CheckPrincipal(name) != nil:
-		return CheckPrincipal(name)
+	if len(token) < minToken || strings.ContainsFunc(token, unicode.IsSpace) {
+		return fmt.Errorf("a bearer token has at least %d characters and no space: make one with `openssl rand -hex 32`", minToken)
 	}
 	digest := sha256.Sum256([]byte(token))
 	if other, taken := t.principals[digest]; taken && other != name {

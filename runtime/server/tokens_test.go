@@ -3,31 +3,49 @@ package server
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/outputs"
 )
 
-// FuzzTokenFile checks that only a whole last word of a line is a token, and that none is the local user's.
+func loaded(t *testing.T, content string) (*tokens, error) {
+	known := &tokens{file: filepath.Join(t.TempDir(), "tokens"), shareable: func() error { return nil }}
+	if err := os.WriteFile(known.file, []byte(content), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return known, known.load()
+}
+
+func TestALineAsPeopleTypeIt(t *testing.T) {
+	const token = "0123456789abcde+/#:="
+	for _, line := range []string{"ana T", "Ana\tT\r", "ana: T", "ana = T", "ana =T", `ana = "T"`, "ana 'T' # her laptop", "\uFEFF  ana   T  "} {
+		if known, err := loaded(t, strings.Replace(line, "T", token, 1)); err != nil || known.principal(token) != "ana" {
+			t.Errorf("%q: %v", line, err)
+		}
+	}
+	if known, err := loaded(t, token+" # no name"); err != nil || known.principal(token) != outputs.TokenPrincipal(token) {
+		t.Error(err)
+	}
+	// A name with its token deleted, or in the token's place, opens nothing.
+	for _, line := range []string{"nightly-reports", "nightly-reports:", "nightly-reports =", "nightly-reports: #" + token, token + " nightly-reports", "ana@example.test T"} {
+		if known, err := loaded(t, strings.Replace(line, "T", token, 1)); err == nil || len(known.principals) > 0 || strings.Contains(err.Error(), token) {
+			t.Errorf("%q: %v", line, err)
+		}
+	}
+}
+
+// FuzzTokenFile checks that no name is a token, and that no token is the local user's or a comment's.
 func FuzzTokenFile(f *testing.F) {
 	f.Add("ana 0123456789abcdef\r\n# ben fedcba9876543210\n\nfedcba9876543211")
-	f.Add("local 0123456789abcdef\ntoken-1 fedcba9876543210\n: 0123456789abcdeg\na b 0123456789abcdeh")
+	f.Add("local 0123456789abcdef\nnightly-reports\n: 0123456789abcdeg\na b 0123456789abcdeh")
 	f.Fuzz(func(t *testing.T, content string) {
-		known := &tokens{file: filepath.Join(t.TempDir(), "tokens"), shareable: func() error { return nil }}
-		if err := os.WriteFile(known.file, []byte(content), 0o600); err != nil {
-			t.Fatal(err)
-		}
-		_ = known.load()
-		var last []string
-		for line := range strings.Lines(strings.TrimPrefix(content, "\uFEFF")) {
-			if words := strings.Fields(line); len(words) > 0 && len(words) < 3 && words[0][0] != '#' {
-				last = append(last, words[len(words)-1])
-			}
-		}
-		for _, word := range append(strings.Fields(content), "") {
-			if principal := known.principal(word); principal != "" && (!slices.Contains(last, word) || len(word) < minToken || principal == runtime.Local) {
+		const hidden = "in-a-comment-0123456789"
+		known, _ := loaded(t, content+" # "+hidden)
+		for _, word := range append(strings.Fields(content), "", hidden) {
+			principal := known.principal(word)
+			if principal == runtime.Local || principal != "" && (CheckPrincipal(word) == nil || !strings.Contains(content, word)) {
 				t.Errorf("%q stands for %q", word, principal)
 			}
 		}

@@ -82,18 +82,18 @@ func statusError(response *http.Response) error {
 	return runtime.Errorf(code, "the server answered %d %s: %s", response.StatusCode, http.StatusText(response.StatusCode), next)
 }
 
-// download fetches url on the host, through the broker, which checks each redirect afresh. It waits for
-// the room that a parser would take, so that downloads are bounded as files are.
+// download fetches url on the host, through the broker, which checks each redirect afresh. It is admitted
+// first, so that downloads are bounded as files are.
 func (in *invocation) download(ctx context.Context) (got downloaded, err error) {
 	if err := in.checkDownload(); err != nil {
 		return got, err
 	}
-	job := in.conversion().First(runtime.File{Name: "file"})
-	hold, err := in.box.options.Dispatcher.Acquire(ctx, job)
+	job := in.settle(&runtime.Job{})
+	leave, err := in.box.options.Dispatcher.Reserve(ctx, in.Caller, 2*job.Limits.Input)
 	if err != nil {
 		return got, err
 	}
-	defer hold.Close()
+	defer leave()
 	end, err := in.gateway(job)
 	if err != nil {
 		return got, err

@@ -101,5 +101,5 @@ func runPlanned(ctx context.Context, in *invocation) (*Reply, error) {
 	if err != nil {
 		return nil, err
 	}
-	return in.reply(job, result)
+	return in.reply(ctx, job, result)
 }

@@ -1,6 +1,8 @@
 package toolbox
 
 import (
+	"context"
+
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"encoding/json"
@@ -70,7 +72,7 @@ func (in *invocation) room() paging.Room {
 }
 
 // reply presents the result of a single call.
-func (in *invocation) reply(job *runtime.Job, result *runtime.Result) (*Reply, error) {
+func (in *invocation) reply(ctx context.Context, job *runtime.Job, result *runtime.Result) (*Reply, error) {
 	reply := &Reply{Sandbox: result.Sandbox}
 	files := slices.Clone(result.Files)
 	var notices []string
@@ -125,12 +127,12 @@ func (in *invocation) reply(job *runtime.Job, result *runtime.Result) (*Reply, e
 	if result.Lost != "" {
 		reply.Fail(runtime.Errorf(runtime.ErrLimitExceeded, "%s", result.Lost))
 	}
-	reply.Warnings = in.fewer(slices.Concat(notices, in.attach(reply, files), result.Warnings))
+	reply.Warnings = in.fewer(slices.Concat(notices, in.attach(ctx, job, reply, files), result.Warnings))
 	return reply, nil
 }
 
 // attach lists files in a reply, and stores them for later calls.
-func (in *invocation) attach(reply *Reply, files []runtime.File) (warnings []string) {
+func (in *invocation) attach(ctx context.Context, job *runtime.Job, reply *Reply, files []runtime.File) (warnings []string) {
 	for _, file := range files {
 		reply.Files = append(reply.Files, Output{
 			Name: file.Name, MIMEType: MIMEType(file.Name), Size: int64(len(file.Data)), Origin: runtime.External, Data: file.Data,
@@ -147,7 +149,7 @@ func (in *invocation) attach(reply *Reply, files []runtime.File) (warnings []str
 	case err != nil && in.TakesFiles:
 		return []string{"the output files have no URI: " + err.Error()}
 	case err != nil:
-		reply.Fail(fmt.Errorf("the output files are not stored: %w", err))
+		reply.Fail(in.box.options.Dispatcher.Refuse(ctx, job.Call, fmt.Errorf("the output files are not stored: %w", err)))
 	case len(dropped) > 0:
 		// The newest tells which went, however few of the others are named.
 		slices.Reverse(dropped)

@@ -121,6 +121,11 @@ func New(options Options) *Toolbox {
 // Empty returns a Toolbox for wrapped servers alone.
 func Empty(options Options) *Toolbox {
 	t := &Toolbox{options: options, builtIn: map[string]*Tool{}}
+	sets := []*roots.Roots{options.Roots}
+	for _, principal := range options.Principals {
+		sets = append(sets, principal.Roots)
+	}
+	roots.ShareLabels(sets...)
 	t.current.Store(&catalogue{})
 	return t
 }

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"slices"
 	"time"
 
 	"github.com/cordon/cordon/guest/wire"
@@ -36,6 +37,7 @@ type Conversion struct {
 
 	members  int
 	expanded runtime.Size
+	refused  []runtime.ErrorCode
 }
 
 // Options are the arguments that a parser receives.
@@ -228,10 +230,7 @@ func (c *Conversion) expand(ctx context.Context, parent *node, depth int) (scans
 			result, err := c.member(ctx, part, depth)
 			parts[i].Data = nil
 			if err != nil {
-				// One line tells that the time is up, and not one for each member that is left.
-				if ctx.Err() == nil {
-					_ = c.Dispatcher.Refuse(ctx, c.Base.Call, err)
-				}
+				c.refuse(ctx, err)
 				parent.pieces[i].mark = markLine(wire.UnreadMark(part.Name, err.Error()))
 				parent.pieces[i].warning = fmt.Sprintf("%s is left out: %v", name, err)
 				continue
@@ -241,6 +240,14 @@ func (c *Conversion) expand(ctx context.Context, parent *node, depth int) (scans
 		}
 	}
 	return scans
+}
+
+// refuse records that a part is left out. A document has one line for each kind of refusal, and not one
+// for each of thousands of members.
+func (c *Conversion) refuse(ctx context.Context, err error) {
+	if code := runtime.AsError(err).Code; !slices.Contains(c.refused, code) && !errors.Is(err, runtime.ErrObserved) {
+		c.refused, _ = append(c.refused, code), c.Dispatcher.Refuse(ctx, c.Base.Call, err)
+	}
 }
 
 func (c *Conversion) member(ctx context.Context, part wire.Part, depth int) (*runtime.Result, error) {

@@ -68,7 +68,7 @@ func (c *Conversion) recognize(ctx context.Context, top *node, scans []scan) (ru
 		if !top.hasText() {
 			return report, runtime.Errorf(runtime.ErrTierUnavailable, "%s. %v", reason, err)
 		}
-		_ = c.Dispatcher.Refuse(ctx, c.Base.Call, err)
+		c.refuse(ctx, err)
 		for _, s := range scans {
 			s.leaveOut("it is a scan, and OCR is not available")
 		}
