@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"golang.org/x/net/bpf"
 	"golang.org/x/sys/unix"
 )
 
@@ -23,28 +24,29 @@ var forbidden = []uint32{
 	unix.SYS_KEYCTL, unix.SYS_ADD_KEY, unix.SYS_REQUEST_KEY,
 }
 
-// ForbidSockets makes the forbidden system calls fail, on x86-64.
-func ForbidSockets() error {
-	const (
-		load, ret       = unix.BPF_LD | unix.BPF_W | unix.BPF_ABS, unix.BPF_RET | unix.BPF_K
-		ifEqual, ifOver = unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, unix.BPF_JMP | unix.BPF_JGE | unix.BPF_K
-		numberAt        = 0
-		archAt          = 4
-		firstX32        = 0x4000_0000
-	)
-	refuse := unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
-	filter := []unix.SockFilter{
-		{Code: load, K: archAt}, {Code: ifEqual, K: unix.AUDIT_ARCH_X86_64, Jt: 1}, refuse,
-		{Code: load, K: numberAt}, {Code: ifOver, K: firstX32, Jf: 1}, refuse,
+// filter refuses the forbidden calls, and every call that is not plain x86-64: another convention
+// has other numbers for them.
+func filter() []bpf.Instruction {
+	const numberAt, archAt, firstX32 = 0, 4, 0x4000_0000
+	refuse := bpf.RetConstant{Val: unix.SECCOMP_RET_ERRNO | uint32(unix.EPERM)}
+	program := []bpf.Instruction{
+		bpf.LoadAbsolute{Off: archAt, Size: 4}, bpf.JumpIf{Cond: bpf.JumpEqual, Val: unix.AUDIT_ARCH_X86_64, SkipTrue: 1}, refuse,
+		bpf.LoadAbsolute{Off: numberAt, Size: 4}, bpf.JumpIf{Cond: bpf.JumpLessThan, Val: firstX32, SkipTrue: 1}, refuse,
 	}
 	for _, number := range forbidden {
-		filter = append(filter, unix.SockFilter{Code: ifEqual, K: number, Jf: 1}, refuse)
+		program = append(program, bpf.JumpIf{Cond: bpf.JumpNotEqual, Val: number, SkipTrue: 1}, refuse)
 	}
-	filter = append(filter, unix.SockFilter{Code: ret, K: unix.SECCOMP_RET_ALLOW})
-	if err := forbidNewPrivileges(); err != nil {
+	return append(program, bpf.RetConstant{Val: unix.SECCOMP_RET_ALLOW})
+}
+
+// ForbidSockets makes the forbidden system calls fail, on x86-64.
+func ForbidSockets() error {
+	raw, err := bpf.Assemble(filter())
+	if err := errors.Join(err, forbidNewPrivileges()); err != nil {
 		return err
 	}
-	program := unix.SockFprog{Len: uint16(len(filter)), Filter: &filter[0]}
+	// A raw instruction is laid out as the kernel's struct sock_filter.
+	program := unix.SockFprog{Len: uint16(len(raw)), Filter: (*unix.SockFilter)(unsafe.Pointer(&raw[0]))}
 	if _, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER, 0, uintptr(unsafe.Pointer(&program))); errno != 0 {
 		return os.NewSyscallError("seccomp", errno)
 	}
