@@ -5,12 +5,14 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"log/slog"
 	"os"
 	"path/filepath"
 	"sync"
 	"time"
 
+	"github.com/cordon/cordon/internal/filelock"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -34,8 +36,7 @@ type Log struct {
 	// write is (*os.File).Write, unless a test fills the disk.
 	write func(*os.File, []byte) (int, error)
 
-	mu   sync.Mutex
-	lock *os.File
+	mu sync.Mutex
 	// tail is nil until the first write, and after a failure.
 	tail *tail
 	// gap stands for the lines lost since the last one that was written.
@@ -157,10 +158,7 @@ func (l *Log) release() (err error) {
 	if l.tail != nil {
 		err = l.tail.file.Close()
 	}
-	if l.lock != nil {
-		err = errors.Join(err, l.lock.Close())
-	}
-	l.tail, l.lock = nil, nil
+	l.tail = nil
 	return err
 }
 
@@ -169,20 +167,21 @@ func (l *Log) release() (err error) {
 func (l *Log) commit(encoded ...[]byte) error {
 	count, err := len(l.waiting)+len(encoded), l.writeLines(encoded)
 	if l.waiting = l.waiting[:0]; err != nil {
-		_ = l.release() // This drops the lock too, and the next try starts afresh.
+		_ = l.release() // The next try starts afresh.
 		if count > 0 {
 			l.warnAndLose(count, err)
 		}
-		return err
 	}
-	if unlock(l.lock) != nil {
-		return l.release()
-	}
-	return nil
+	return err
 }
 
 func (l *Log) writeLines(encoded [][]byte) (err error) {
-	if err := l.acquire(); err != nil {
+	lock, err := l.lock()
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	if err := l.catchUp(); err != nil {
 		return err
 	}
 	lines, head, records := l.buffer[:0], l.tail.head, l.waiting
@@ -211,43 +210,31 @@ func (l *Log) writeLines(encoded [][]byte) (err error) {
 	return nil
 }
 
-// acquire locks the folder, and brings l.tail up to what other processes have written.
-func (l *Log) acquire() error {
-	if l.tail != nil {
-		if err := lock(l.lock); err != nil {
-			return err
-		}
-		if !l.tail.current() {
-			// The lock file is opened again too, in case the whole folder was moved away.
-			if err := l.release(); err != nil {
-				return err
-			}
-		}
+// lock takes the folder's lock. Every release of Cordon takes the same one, so that they can share a log.
+func (l *Log) lock() (*filelock.Lock, error) {
+	path := filepath.Join(l.options.Dir, "lock")
+	if lock, err := filelock.Block(path); !errors.Is(err, fs.ErrNotExist) {
+		return lock, err
 	}
-	if l.tail == nil {
-		if err := l.open(); err != nil {
-			return err
-		}
+	if err := os.MkdirAll(l.options.Dir, 0o700); err != nil {
+		return nil, err
 	}
-	if l.tail.size < int64(l.options.MaxSize) {
-		return nil
-	}
-	return l.tail.rotate(l.options)
+	return filelock.Block(path)
 }
 
-func (l *Log) open() (err error) {
-	if err = os.MkdirAll(l.options.Dir, 0o700); err != nil {
+// catchUp brings l.tail up to what other processes have written.
+func (l *Log) catchUp() (err error) {
+	if l.tail == nil || !l.tail.current() {
+		if err := l.release(); err != nil {
+			return err
+		}
+		var torn bool
+		if l.tail, torn, err = openTail(l.options.Dir); torn {
+			l.lose(1, "a writer stopped in the middle of a line")
+		}
+	}
+	if err != nil || l.tail.size < int64(l.options.MaxSize) {
 		return err
 	}
-	if l.lock, err = os.OpenFile(filepath.Join(l.options.Dir, "lock"), os.O_RDWR|os.O_CREATE, 0o600); err != nil {
-		return err
-	}
-	if err = lock(l.lock); err != nil {
-		return err
-	}
-	var torn bool
-	if l.tail, torn, err = openTail(l.options.Dir); torn {
-		l.lose(1, "a writer stopped in the middle of a line")
-	}
-	return err
+	return l.tail.rotate(l.options)
 }

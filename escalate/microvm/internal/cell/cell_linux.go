@@ -11,7 +11,7 @@ import (
 	"strings"
 	"sync"
 
-	"golang.org/x/sys/unix"
+	"github.com/cordon/cordon/internal/filelock"
 )
 
 // Cell is one VM's place on the host. Its owner holds a lock on the folder, which the kernel drops
@@ -22,7 +22,9 @@ type Cell struct {
 	// Dir is private to the user who runs Cordon.
 	Dir string
 
-	lock    *os.File
+	lock *filelock.Lock
+	// folder is Dir, open. A sweep has no use for it.
+	folder  *os.File
 	process *process
 	closers []io.Closer
 	once    sync.Once
@@ -37,49 +39,30 @@ func New(parent string) (*Cell, error) {
 		return nil, err
 	}
 	// Between making the folder and locking it, it looks abandoned: keep sweeps out.
-	gate, err := lockFolder(parent, unix.LOCK_SH)
+	gate, err := filelock.Block(parent + "/")
 	if err != nil {
 		return nil, err
 	}
-	defer unlock(gate)
+	defer gate.Release()
 	id := "cordon-vm-" + strings.ToLower(rand.Text()[:16])
 	c := &Cell{ID: id, Dir: filepath.Join(parent, id)}
 	if err := os.Mkdir(c.Dir, 0o700); err != nil {
 		return nil, err
 	}
-	if c.lock, err = lockFolder(c.Dir, unix.LOCK_EX); err != nil {
-		return nil, errors.Join(err, os.Remove(c.Dir))
+	if c.lock, err = filelock.Try(c.Dir + "/"); err == nil {
+		c.folder, err = os.Open(c.Dir)
 	}
+	if err != nil {
+		return nil, errors.Join(err, c.Close())
+	}
+	c.Own(c.folder)
 	return c, nil
-}
-
-func lockFolder(path string, how int) (*os.File, error) {
-	folder, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	for {
-		if err = unix.Flock(int(folder.Fd()), how); !errors.Is(err, unix.EINTR) {
-			break
-		}
-	}
-	if err != nil {
-		_ = folder.Close()
-		return nil, &os.PathError{Op: "flock", Path: path, Err: err}
-	}
-	return folder, nil
-}
-
-// unlock is explicit because a child that has forked but not yet executed shares the descriptor.
-func unlock(folder *os.File) {
-	_ = unix.Flock(int(folder.Fd()), unix.LOCK_UN)
-	_ = folder.Close()
 }
 
 // SocketPath returns a name for a socket under Dir that fits a socket address, however long Dir is.
 // It is valid in this process, until Close.
 func (c *Cell) SocketPath(name string) string {
-	return fmt.Sprintf("/proc/self/fd/%d/%s", c.lock.Fd(), name)
+	return fmt.Sprintf("/proc/self/fd/%d/%s", c.folder.Fd(), name)
 }
 
 // Own has Close close something too.
@@ -96,31 +79,31 @@ func (c *Cell) Close() error {
 		if c.err = removeCgroup(c.ID); c.err == nil {
 			c.err = os.RemoveAll(c.Dir)
 		}
-		unlock(c.lock)
+		c.lock.Release()
 	})
 	return c.err
 }
 
 // Sweep frees the cells under parent whose owners are dead, with any process still in them.
 func Sweep(parent string) error {
-	gate, err := lockFolder(parent, unix.LOCK_EX)
+	gate, err := filelock.Block(parent + "/")
 	if errors.Is(err, os.ErrNotExist) {
 		return nil
 	} else if err != nil {
 		return err
 	}
-	names, err := gate.Readdirnames(0)
+	entries, err := os.ReadDir(parent)
 	var abandoned []*Cell
-	for _, name := range names {
-		if !idPattern.MatchString(name) {
+	for _, entry := range entries {
+		c := &Cell{ID: entry.Name(), Dir: filepath.Join(parent, entry.Name())}
+		if !idPattern.MatchString(c.ID) {
 			continue
 		}
-		dir := filepath.Join(parent, name)
-		if lock, err := lockFolder(dir, unix.LOCK_EX|unix.LOCK_NB); err == nil {
-			abandoned = append(abandoned, &Cell{ID: name, Dir: dir, lock: lock})
+		if c.lock, _ = filelock.Try(c.Dir + "/"); c.lock != nil {
+			abandoned = append(abandoned, c)
 		}
 	}
-	unlock(gate)
+	gate.Release()
 	for _, c := range abandoned {
 		err = errors.Join(err, c.Close())
 	}

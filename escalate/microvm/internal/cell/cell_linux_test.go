@@ -1,6 +1,7 @@
 package cell
 
 import (
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"log"
@@ -12,6 +13,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"golang.org/x/net/bpf"
+	"golang.org/x/sys/unix"
 )
 
 const probeArgument = "probe"
@@ -75,10 +79,35 @@ func TestRestrictionsHoldTheChildAlone(t *testing.T) {
 	}
 }
 
+func TestFilterRefusesOtherCallingConventions(t *testing.T) {
+	machine, err := bpf.NewVM(filter())
+	if err != nil {
+		t.Fatal(err)
+	}
+	expect := func(arch, number uint32, want int) {
+		t.Helper()
+		// This machine loads words as big-endian, where the kernel loads them as they are.
+		call := binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32(nil, number), arch)
+		if got, err := machine.Run(call); got != want || err != nil {
+			t.Errorf("call %#x on architecture %#x: %#x, %v; want %#x", number, arch, got, err, want)
+		}
+	}
+	const refused, x32 = unix.SECCOMP_RET_ERRNO | int(unix.EPERM), 0x4000_0000
+	for number := range uint32(512) {
+		if slices.Contains(forbidden, number) {
+			expect(unix.AUDIT_ARCH_X86_64, number, refused)
+		} else {
+			expect(unix.AUDIT_ARCH_X86_64, number, unix.SECCOMP_RET_ALLOW)
+		}
+		expect(unix.AUDIT_ARCH_X86_64, number|x32, refused)
+		expect(unix.AUDIT_ARCH_I386, number, refused)
+	}
+}
+
 func TestSweepSparesLiveCellsAndOtherFiles(t *testing.T) {
 	parent := t.TempDir()
 	live, dead := newCell(t, parent), newCell(t, parent)
-	unlock(dead.lock) // as the kernel does for a killed owner
+	dead.lock.Release() // as the kernel does for a killed owner
 	other := filepath.Join(parent, "notes")
 	if err := errors.Join(os.Mkdir(other, 0o700), Sweep(parent)); err != nil {
 		t.Fatal(err)

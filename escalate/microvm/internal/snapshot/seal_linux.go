@@ -35,8 +35,6 @@ type contents struct {
 
 var castagnoli = crc32.MakeTable(crc32.Castagnoli)
 
-func checksumOf(data []byte) uint32 { return crc32.Checksum(data, castagnoli) }
-
 // seal makes the files sparse and read-only, and records what they hold. It does not wait for the
 // disk: what a crash loses, the checksums catch.
 func seal(dir string) error {

@@ -6,6 +6,7 @@ import (
 	"encoding/hex"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path/filepath"
 	"slices"
@@ -13,7 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"github.com/cordon/cordon/internal/filelock"
 )
 
 // A store keeps the snapshots used most recently. The rest are stale, or belong to limits and images
@@ -23,7 +24,7 @@ const (
 	maxIdle = 30 * 24 * time.Hour
 )
 
-const partial = ".partial"
+const partial = ".unfinished"
 
 // Key returns the name of the snapshot that depends on exactly these things.
 func Key(parts ...any) string {
@@ -63,11 +64,14 @@ func (s *Store) Get(ctx context.Context, key string, build func(dir string) erro
 // already. The old one stays until the new one is whole, so a host that can start no VM loses nothing.
 func (s *Store) Replace(ctx context.Context, old *Snapshot, build func(dir string) error) (*Snapshot, error) {
 	key := old.key
-	unlock, err := s.lock(ctx, key)
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock, err := filelock.Wait(ctx, s.lockPath(key), nil)
 	if err != nil {
 		return nil, err
 	}
-	defer unlock()
+	defer lock.Release()
 	if found := s.open(key); found != nil && found.fingerprint != old.fingerprint {
 		return found, nil
 	}
@@ -108,39 +112,10 @@ func (s *Store) open(key string) *Snapshot {
 	return found
 }
 
-// lock waits until no other goroutine or process is changing the key's snapshot.
-func (s *Store) lock(ctx context.Context, key string) (unlock func(), err error) {
-	for {
-		if unlock, err = s.tryLock(key); !errors.Is(err, unix.EAGAIN) {
-			return unlock, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(50 * time.Millisecond):
-		}
-	}
-}
-
-// tryLock locks one byte of a single file, chosen by the key, so that no lock file has to be removed.
-func (s *Store) tryLock(key string) (unlock func(), err error) {
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, err
-	}
-	file, err := os.OpenFile(filepath.Join(s.dir, "locks"), os.O_RDWR|os.O_CREATE, 0o600)
-	if err != nil {
-		return nil, err
-	}
-	region := unix.Flock_t{Type: unix.F_WRLCK, Start: int64(checksumOf([]byte(key))), Len: 1}
-	if err := unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &region); err != nil {
-		_ = file.Close()
-		return nil, os.NewSyscallError("locking the snapshot", err)
-	}
-	return func() {
-		region.Type = unix.F_UNLCK
-		_ = unix.FcntlFlock(file.Fd(), unix.F_OFD_SETLK, &region)
-		_ = file.Close()
-	}, nil
+// lockPath names the lock of whoever changes the key's snapshot. Keys share a fixed set of files, so
+// that no lock file has to be removed.
+func (s *Store) lockPath(key string) string {
+	return filepath.Join(s.dir, fmt.Sprintf("lock-%02x", byte(crc32.Checksum([]byte(key), castagnoli))))
 }
 
 // prune removes old snapshots, and the halves that killed builds left. A running clone keeps its
@@ -159,9 +134,9 @@ func (s *Store) prune() {
 		if !unfinished && rank < maxKept && time.Since(folder.ModTime()) < maxIdle {
 			continue
 		}
-		if unlock, err := s.tryLock(key); err == nil {
+		if lock, err := filelock.Try(s.lockPath(key)); err == nil {
 			_ = os.RemoveAll(filepath.Join(s.dir, folder.Name()))
-			unlock()
+			lock.Release()
 		}
 	}
 }
