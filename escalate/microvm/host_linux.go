@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/escalate/image"
-	"github.com/cordon/cordon/escalate/image/kernel"
 	"github.com/cordon/cordon/escalate/internal/remedy"
-	"github.com/cordon/cordon/escalate/microvm/firecracker"
+	"github.com/cordon/cordon/escalate/microvm/internal/firecracker"
+	"github.com/cordon/cordon/escalate/microvm/internal/kernel"
+	"github.com/cordon/cordon/escalate/microvm/internal/qemu"
 	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
-	"github.com/cordon/cordon/escalate/microvm/qemu"
 	"github.com/cordon/cordon/runtime"
 )
 

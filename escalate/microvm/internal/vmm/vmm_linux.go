@@ -6,8 +6,8 @@ import (
 	"net"
 	"os"
 
-	"github.com/cordon/cordon/escalate/image/kernel"
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
+	"github.com/cordon/cordon/escalate/microvm/internal/kernel"
 	"github.com/cordon/cordon/guest/agent/vm/handshake"
 )
 
