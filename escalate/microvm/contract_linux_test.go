@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -22,7 +23,27 @@ func TestContract(t *testing.T) {
 		if err := s.Fill(t.Context(), shell("")); err != nil {
 			t.Fatal(err)
 		}
-		sandboxtest.Run(t, s, sandboxtest.Options{Image: image.Default, Python: true, Node: true})
+		sandboxtest.Run(t, s, sandboxtest.Options{Image: image.Default, Python: true, Node: true,
+			Another: func(t *testing.T) (runtime.Sandbox, func() []string) {
+				_ = s.Fill(t.Context(), shell("")) // Nothing else then starts a VMM.
+				s.Settle()
+				config, others := usable(t, config), childrenOf(os.Getpid())
+				var ids []string
+				return newSandbox(t, config), func() []string {
+					traces := cells(config)
+					ids = append(ids, traces...)
+					for _, id := range ids {
+						traces = append(traces, cgroupsOf(id)...)
+					}
+					for _, pid := range childrenOf(os.Getpid()) {
+						if !slices.Contains(others, pid) {
+							traces = append(traces, fmt.Sprint("process ", pid))
+						}
+					}
+					return traces
+				}
+			},
+		})
 	})
 }
 

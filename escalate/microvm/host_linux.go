@@ -217,7 +217,7 @@ func (s *Sandbox) tryImage(ctx context.Context, name string, progress io.Writer)
 	if err != nil {
 		return fmt.Errorf("the microVM did not start: %w", err)
 	}
-	machine.destroy()
+	machine.Destroy()
 	_, _ = fmt.Fprintf(progress, "A microVM starts from %s\n", name)
 	return nil
 }

@@ -1,5 +1,5 @@
 // Package microvm is the tier with a kernel of its own. It boots a guest once, saves it, and runs
-// each call in a clone that is destroyed afterwards.
+// each lease in a clone that is destroyed afterwards.
 package microvm
 
 import (

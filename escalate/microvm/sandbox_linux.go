@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"log/slog"
 	"math"
 	"path/filepath"
@@ -13,9 +12,9 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/escalate/image"
+	"github.com/cordon/cordon/escalate/internal/lease"
 	"github.com/cordon/cordon/escalate/internal/pool"
 	"github.com/cordon/cordon/escalate/internal/remedy"
-	"github.com/cordon/cordon/escalate/internal/session"
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
 	"github.com/cordon/cordon/escalate/microvm/internal/snapshot"
 	"github.com/cordon/cordon/runtime"
@@ -24,6 +23,7 @@ import (
 // Sandbox is the microVM tier. It starts each VM on demand until [Sandbox.Warm] or [Sandbox.Fill]
 // turns its pool on, so a process that makes one call starts one VM.
 type Sandbox struct {
+	lender
 	config    Config
 	images    *image.Store
 	snapshots *snapshot.Store
@@ -32,8 +32,10 @@ type Sandbox struct {
 	host  atomic.Pointer[host]
 	sweep func()
 
-	pool *pool.Pool[kind, *vm]
+	pool *pool.Pool[kind, *lease.Sandbox]
 }
+
+type lender = lease.Lender[kind]
 
 // New returns the tier. It starts nothing and touches no file.
 func New(config Config, images *image.Store) *Sandbox {
@@ -44,10 +46,11 @@ func New(config Config, images *image.Store) *Sandbox {
 			slog.Warn("cannot remove the VMs of an earlier run", "error", err)
 		}
 	})
-	s.pool = pool.New(pool.Config[kind, *vm]{
-		Size: config.Pool, IdleTimeout: 10 * time.Minute, Alive: (*vm).alive, Destroy: (*vm).destroy,
-		Start: func(ctx context.Context, k kind) (*vm, error) { return s.start(ctx, k, s.pool.Stocked()) },
+	s.pool = pool.New(pool.Config[kind, *lease.Sandbox]{
+		Size: config.Pool, IdleTimeout: 10 * time.Minute, Alive: (*lease.Sandbox).Alive, Destroy: (*lease.Sandbox).Destroy,
+		Start: func(ctx context.Context, k kind) (*lease.Sandbox, error) { return s.start(ctx, k, s.pool.Stocked()) },
 	})
+	s.lender = lease.NewLender(s.Backend(), s.pool, s.kindOf, startError)
 	return s
 }
 
@@ -75,8 +78,8 @@ func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Job) (kind, error) {
 	usual := s.config.Limits
 	limits := call.Limits.Or(usual)
 	// Memory that a guest never touches costs nothing, so a smaller call takes the usual size.
-	sized := runtime.Job{Call: runtime.Call{Limits: runtime.Limits{Memory: max(limits.Memory, usual.Memory), Input: max(limits.Input, usual.Input)}}}
-	name, memory := image.Empty, session.ModuleMemory(&sized)
+	sized := runtime.Limits{Memory: max(limits.Memory, usual.Memory), Input: max(limits.Input, usual.Input)}
+	name, memory := image.Empty, lease.ModuleMemory(sized)
 	if call.Module == nil {
 		if call.Command == nil {
 			return kind{}, runtime.Errorf(runtime.ErrInvalidInput, "%s has neither a module nor a command", call.Tool)
@@ -84,7 +87,7 @@ func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Job) (kind, error) {
 		if len(call.Mounts) > 0 {
 			return kind{}, runtime.Errorf(runtime.ErrTierUnavailable, "a microVM cannot be shown host folders, which %s needs: use gvisor", call.Tool)
 		}
-		name, memory = cmp.Or(call.Command.Image, image.Default), sized.Limits.Memory+sized.Limits.Input
+		name, memory = cmp.Or(call.Command.Image, image.Default), sized.Memory+sized.Input
 	}
 	root, err := s.images.Get(name)
 	if err != nil {
@@ -108,55 +111,7 @@ func (s *Sandbox) Check(ctx context.Context, call *runtime.Job) error {
 	return err
 }
 
-// Acquire implements [runtime.Sandbox].
-func (s *Sandbox) Acquire(context.Context, *runtime.Job) (runtime.Lease, error) {
-	return &lease{sandbox: s}, nil
-}
-
-// lease is good for one execution.
-type lease struct {
-	sandbox *Sandbox
-	used    atomic.Bool
-}
-
-func (l *lease) Execute(ctx context.Context, job *runtime.Job) (*runtime.Result, error) {
-	if l.used.Swap(true) {
-		return nil, runtime.Errorf(runtime.ErrToolFailed, "%w", runtime.ErrLeaseEnded)
-	}
-	return l.sandbox.run(ctx, job)
-}
-
-func (l *lease) Close() error {
-	l.used.Store(true)
-	return nil
-}
-
-func (s *Sandbox) run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
-	began := time.Now()
-	k, err := s.kindOf(ctx, call)
-	if err != nil {
-		return nil, err
-	}
-	var result *runtime.Result
-	if failure := s.pool.Use(ctx, k, func(ctx context.Context, machine *vm) {
-		acquired := time.Since(began)
-		if result, err = machine.session.Run(ctx, call); err == nil {
-			result.Sandbox.Backend, result.Usage.Acquire = s.Backend(), acquired
-			result.Usage.PeakMemory = max(result.Usage.PeakMemory, machine.cell.PrivateMemory())
-		} else if errors.Is(err, session.ErrLost) {
-			// The console is the call's to write on by now, so it stays out of the message.
-			slog.Debug("a microVM was lost", "error", machine.cell.Explain(err))
-		}
-	}); failure != nil {
-		return nil, startError(ctx, failure)
-	}
-	return result, err
-}
-
-func startError(ctx context.Context, err error) error {
-	if ctx.Err() != nil {
-		return fmt.Errorf("waiting for a microVM: %w", ctx.Err())
-	}
+func startError(err error) error {
 	if _, explained := errors.AsType[*runtime.Error](err); explained {
 		return err
 	}
@@ -180,18 +135,6 @@ func (s *Sandbox) Warm(ctx context.Context) {
 func commandIn(name string) *runtime.Job {
 	return &runtime.Job{Call: runtime.Call{Command: &runtime.Command{Image: name}}}
 }
-
-// Fill turns the pool on, and waits until it is full of VMs for calls like this one.
-func (s *Sandbox) Fill(ctx context.Context, call *runtime.Job) error {
-	k, err := s.kindOf(ctx, call)
-	if err != nil {
-		return err
-	}
-	return s.pool.Fill(ctx, k)
-}
-
-// Settle waits until the sandboxes of finished calls are gone.
-func (s *Sandbox) Settle() { s.pool.Settle() }
 
 // Close implements [runtime.Sandbox].
 func (s *Sandbox) Close() error {

@@ -4,13 +4,14 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"time"
 
 	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/escalate/internal/guestbin"
-	"github.com/cordon/cordon/escalate/internal/session"
+	"github.com/cordon/cordon/escalate/internal/lease"
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
 	"github.com/cordon/cordon/escalate/microvm/internal/snapshot"
 	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
@@ -25,21 +26,31 @@ const (
 	restoreTimeout = 3 * time.Minute
 )
 
-// vm is a guest that waits for its one call.
+// vm is a woken guest. It implements [lease.Machine].
 type vm struct {
-	cell    *cell.Cell
-	session *session.Session
-	woken   time.Time
+	cell  *cell.Cell
+	woken time.Time
 }
 
-// alive is false after the host has slept or had its clock set, since the guest's clock has not followed.
-func (v *vm) alive() bool {
+// Alive is false after the host has slept or had its clock set, since the guest's clock has not followed.
+func (v *vm) Alive() bool {
 	now := time.Now()
 	skew := now.Round(0).Sub(v.woken.Round(0)) - now.Sub(v.woken)
-	return v.cell.Running() && v.session.Alive() && skew.Abs() < time.Second
+	return v.cell.Running() && skew.Abs() < time.Second
 }
 
-func (v *vm) destroy() { release(v.cell) }
+func (v *vm) PeakMemory() int64 { return v.cell.PrivateMemory() }
+
+// MemoryKills leaves the counting to the guest, whose kernel does the killing.
+func (v *vm) MemoryKills() int64 { return 0 }
+
+// WhyLost only logs the console, which is the tool's to write on by now.
+func (v *vm) WhyLost() error {
+	slog.Debug("a microVM was lost", "error", v.cell.Explain(io.EOF))
+	return nil
+}
+
+func (v *vm) Destroy() { release(v.cell) }
 
 func release(c *cell.Cell) {
 	if err := c.Close(); err != nil {
@@ -77,7 +88,7 @@ func (p *plan) snapshotKey() (string, error) {
 }
 
 // start makes a VM. An early one is going to wait in the pool.
-func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *vm, err error) {
+func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *lease.Sandbox, err error) {
 	s.sweep()
 	defer func() {
 		if err != nil && ctx.Err() == nil {
@@ -174,7 +185,7 @@ func (p *plan) save(ctx context.Context, dir string) error {
 }
 
 // launch starts a machine in a new cell, and wakes it.
-func (p *plan) launch(ctx context.Context, timeout time.Duration, early bool, start func(context.Context, *cell.Cell) (vmm.Machine, error)) (_ *vm, err error) {
+func (p *plan) launch(ctx context.Context, timeout time.Duration, early bool, start func(context.Context, *cell.Cell) (vmm.Machine, error)) (_ *lease.Sandbox, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	c, err := cell.New(p.cellsDir)
@@ -205,8 +216,5 @@ func (p *plan) launch(ctx context.Context, timeout time.Duration, early bool, st
 	if err := vmm.Within(ctx, conn, func() error { return handshake.Greet(conn, greeting) }); err != nil {
 		return nil, fmt.Errorf("waking the guest: %w", err)
 	}
-	if v.session, err = session.Open(ctx, conn, session.Options{}); err != nil {
-		return nil, err
-	}
-	return v, nil
+	return lease.Connect(ctx, v, conn, "")
 }

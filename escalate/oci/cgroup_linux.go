@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -47,19 +48,16 @@ func readMemoryFile(id, v1, v2 string) string {
 	return string(data)
 }
 
-// outOfMemory reports whether the kernel has killed one of the sandbox's processes for memory.
-func outOfMemory(id string) bool {
-	for line := range strings.Lines(readMemoryFile(id, "memory.oom_control", "memory.events")) {
-		if count, ok := strings.CutPrefix(line, "oom_kill "); ok {
-			return strings.TrimSpace(count) != "0"
-		}
-	}
-	return false
+// MemoryKills implements [lease.Machine].
+func (c *container) MemoryKills() (kills int64) {
+	_, count, _ := strings.Cut(readMemoryFile(c.id, "memory.oom_control", "memory.events"), "\noom_kill ")
+	_, _ = fmt.Sscan(count, &kills)
+	return kills
 }
 
-// peakMemory is the most that the whole sandbox has used, or 0 on a kernel that does not say.
-func peakMemory(id string) int64 {
-	peak, _ := strconv.ParseInt(strings.TrimSpace(readMemoryFile(id, "memory.max_usage_in_bytes", "memory.peak")), 10, 64)
+// PeakMemory is the most that the whole sandbox has used, or 0 on a kernel that does not say.
+func (c *container) PeakMemory() int64 {
+	peak, _ := strconv.ParseInt(strings.TrimSpace(readMemoryFile(c.id, "memory.max_usage_in_bytes", "memory.peak")), 10, 64)
 	return peak
 }
 

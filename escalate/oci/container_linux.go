@@ -16,7 +16,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/cordon/cordon/escalate/internal/guestbin"
-	"github.com/cordon/cordon/escalate/internal/session"
+	"github.com/cordon/cordon/escalate/internal/lease"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -28,14 +28,15 @@ type container struct {
 	id, dir  string
 	driver   *Driver
 	instance *instance
-	// link is the connection that started it. When that ends, so does its call.
-	link    *link
-	stdio   *stdio
-	session *session.Session
+	// link is the connection that started it. When that ends, so does its lease.
+	link  *link
+	stdio *stdio
+	// unwatch is set once the agent has answered.
+	unwatch func() bool
 }
 
-// start returns a container whose agent is waiting for a call.
-func (s *Sandbox) start(ctx context.Context, k kind) (*container, error) {
+// start returns a container whose agent is waiting for a request.
+func (s *Sandbox) start(ctx context.Context, k kind) (*lease.Sandbox, error) {
 	in, err := s.driver.attach(ctx)
 	if err != nil {
 		return nil, err
@@ -43,15 +44,16 @@ func (s *Sandbox) start(ctx context.Context, k kind) (*container, error) {
 	for attempt := 1; ; attempt++ {
 		c := &container{id: in.containerID(s.driver.serial.Add(1)), driver: s.driver, instance: in}
 		c.dir = filepath.Join(in.dir, c.id)
-		if err = s.launch(ctx, c, k); err == nil {
-			return c, nil
+		sandbox, err := s.launch(ctx, c, k)
+		if err == nil {
+			return sandbox, nil
 		}
 		if said := c.stdio.complaint(); said != "" {
 			err = fmt.Errorf("%w (%s)", err, said)
 		}
 		// A start can fail halfway in ways that containerd does not clean up.
 		s.driver.dirty.Store(true)
-		c.destroy()
+		c.Destroy()
 		// No input has been sent, so a start that a restart of containerd cut off can be repeated.
 		if c.link == nil || c.link.up() || attempt == 2 || ctx.Err() != nil {
 			return nil, err
@@ -59,41 +61,44 @@ func (s *Sandbox) start(ctx context.Context, k kind) (*container, error) {
 	}
 }
 
-func (s *Sandbox) launch(caller context.Context, c *container, k kind) error {
+func (s *Sandbox) launch(caller context.Context, c *container, k kind) (*lease.Sandbox, error) {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(caller), cleanupPatience)
 	defer cancel()
 	record, inputs, err := s.describe(c, k)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if c.stdio, err = openStdio(c.dir); err != nil {
-		return err
+		return nil, err
 	}
 	if c.link, err = c.instance.connect(ctx); err != nil {
-		return err
+		return nil, err
 	}
 	if _, err := c.link.client.ContainerService().Create(ctx, record); err != nil {
-		return err
+		return nil, err
 	}
 	service := c.link.client.TaskService()
 	if _, err := service.Create(ctx, &tasks.CreateTaskRequest{
 		ContainerID: c.id, Stdin: c.stdio.in.Name(), Stdout: c.stdio.out.Name(), Stderr: c.stdio.err.Name(),
 	}); err != nil {
-		return err
+		return nil, err
 	}
 	if _, err := service.Start(ctx, &tasks.StartRequest{ContainerID: c.id}); err != nil {
-		return err
+		return nil, err
 	}
 	if err := unstageViews(c.dir); err != nil {
-		return err
+		return nil, err
 	}
-	if c.session, err = session.Open(ctx, c.stdio, session.Options{InputDir: inputs, OutOfMemory: func() bool { return outOfMemory(c.id) }}); err != nil {
-		return err
+	sandbox, err := lease.Connect(ctx, c, c.stdio, inputs)
+	if err != nil {
+		return nil, err
 	}
+	// Without containerd the sandbox cannot be supervised, so it does not outlive the link.
+	c.unwatch = context.AfterFunc(c.link.alive, func() { _ = c.stdio.Close() })
 	// The shim holds stdin open too. Once it has let go, the agent sees the end of its input when
 	// Cordon hangs up or is killed, and the sandbox stops at once.
 	_, err = service.CloseIO(ctx, &tasks.CloseIORequest{ContainerID: c.id, Stdin: true})
-	return err
+	return sandbox, err
 }
 
 // describe makes the container's folders, and returns its record and the host's side of /in.
@@ -125,15 +130,24 @@ func (s *Sandbox) describe(c *container, k kind) (record containers.Container, i
 	return record, inputs, err
 }
 
-func (c *container) alive() bool { return c.link.up() && c.session.Alive() }
+// Alive implements [lease.Machine].
+func (c *container) Alive() bool { return c.link.up() }
 
-// destroy is safe after a partial start. What it cannot remove, the instance removes as it closes.
-func (c *container) destroy() {
+// WhyLost implements [lease.Machine].
+func (c *container) WhyLost() error {
+	if c.link.up() {
+		return nil
+	}
+	return errors.New("containerd stopped or restarted")
+}
+
+// Destroy is safe after a partial start. What it cannot remove, the instance removes as it closes.
+func (c *container) Destroy() {
 	ctx, cancel := context.WithTimeout(context.Background(), cleanupPatience)
 	defer cancel()
 	var grace time.Duration
-	if c.session != nil {
-		_ = c.session.Close()
+	if c.unwatch != nil {
+		c.unwatch()
 		grace = exitGrace
 	}
 	c.stdio.release()

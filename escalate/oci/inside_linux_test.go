@@ -18,7 +18,13 @@ import (
 
 func TestContract(t *testing.T) {
 	eachTier(t, func(t *testing.T, s *Sandbox) {
-		sandboxtest.Run(t, s, sandboxtest.Options{Image: image.Default, Python: true, Node: true})
+		sandboxtest.Run(t, s, sandboxtest.Options{Image: image.Default, Python: true, Node: true,
+			Another: func(t *testing.T) (runtime.Sandbox, func() []string) {
+				d := newDriver(t, testConfig(t))
+				return map[runtime.Tier]*Sandbox{runtime.Container: d.Container(), runtime.GVisor: d.GVisor()}[s.Tier()],
+					func() []string { return sandboxTraces(t, d) }
+			},
+		})
 	})
 }
 

@@ -1,7 +1,7 @@
 // Package oci is the container and gvisor tiers: one driver that runs runc or runsc through containerd.
 //
 // What a sandbox may do is decided in spec_linux.go and seccomp_linux.go. Its first process is the
-// guest agent, which waits in a pool until it is handed one call.
+// guest agent, which waits in a pool until it is leased.
 package oci
 
 import (

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	containerd "github.com/containerd/containerd/v2/client"
-
 	"github.com/cordon/cordon/escalate/internal/remedy"
 	"github.com/cordon/cordon/runtime"
 )
@@ -41,14 +39,16 @@ func (c Config) allowPrivate() error {
 
 // try starts and destroys an empty sandbox, and returns containerd's version.
 func (s *Sandbox) try(ctx context.Context) (string, error) {
-	k, err := s.kindOf(&runtime.Job{Call: runtime.Call{Limits: s.driver.config.Limits}})
+	k, err := s.kindOf(ctx, &runtime.Job{})
 	if err != nil {
 		return "", err
 	}
-	var version containerd.Version
-	if err := s.pool.Use(ctx, k, func(ctx context.Context, c *container) { version, err = c.link.client.Version(ctx) }); err != nil {
+	sandbox, discard, err := s.pool.Take(ctx, k)
+	if err != nil {
 		return "", runtime.Errorf(runtime.ErrTierUnavailable, "%s could not start a sandbox: %w", s.Backend(), err)
 	}
+	defer discard()
+	version, err := sandbox.Machine.(*container).link.client.Version(ctx)
 	return version.Version, err
 }
 

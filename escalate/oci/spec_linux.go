@@ -6,7 +6,7 @@ import (
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/cordon/cordon/escalate/internal/session"
+	"github.com/cordon/cordon/escalate/internal/lease"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -50,7 +50,7 @@ func (b blueprint) spec() *specs.Spec {
 	args := []string{agentDir + "/" + b.agent, "serve"}
 	if b.gvisor {
 		// The host's cgroup cannot count the processes inside gVisor.
-		args = append(args, "-nproc")
+		args = append(args, fmt.Sprint("-nproc=", b.size.processes))
 	}
 	return &specs.Spec{
 		Version:  "1.0.2",
@@ -129,7 +129,7 @@ func (b blueprint) mounts() []specs.Mount {
 }
 
 func (b blueprint) resources() *specs.LinuxResources {
-	memory, tasks := b.size.memory+session.AgentMemory, b.size.processes+session.AgentThreads
+	memory, tasks := b.size.memory+lease.AgentMemory, b.size.processes+lease.AgentThreads
 	if b.gvisor {
 		memory, tasks = memory+gvisorMemory, tasks*gvisorTasks+gvisorThreads
 	}

@@ -9,6 +9,11 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/hashicorp/yamux"
 
 	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/guest/wire"
@@ -32,13 +37,20 @@ type Config struct {
 	Env []string
 	// Cgroup, when set, is a cgroup v2 folder for the tool's processes. The agent sets its limits.
 	Cgroup string
-	// LimitProcesses bounds processes by RLIMIT_NPROC, for a sandbox with a kernel of its own and no cgroups.
-	LimitProcesses bool
+	// Processes, when set, bounds the tool's by RLIMIT_NPROC, for a sandbox with a kernel of its own and no cgroups.
+	Processes int
 	// Limit, when set, runs as soon as a Command's limits are known. A Module's runner keeps its own.
-	Limit func(channel.Limits) error
+	Limit func(Limits) error
 }
 
-// Agent serves one call.
+// Limits are those of a request that the agent applies, with sizes in bytes.
+type Limits struct {
+	Timeout              time.Duration
+	Memory, Output, Disk int64
+	Files, Processes     int
+}
+
+// Agent serves the executions of one lease, one at a time.
 type Agent struct {
 	config    Config
 	processes *processes
@@ -47,6 +59,10 @@ type Agent struct {
 	plain, loaded *python
 	// dismissed are those that the call had no use for. They have been killed.
 	dismissed []*python
+	// connections holds a token for each stream to the broker, until both ends have closed it.
+	connections chan struct{}
+	// previous is the latest call that began, if any has.
+	previous *call
 }
 
 // New prepares the sandbox. From here on the agent reaps every child of this process.
@@ -59,7 +75,7 @@ func New(config Config) (*Agent, error) {
 	if root && (config.UID == 0 || config.GID == 0) {
 		return nil, errors.New("the agent is root, and was given no other user for the tool")
 	}
-	if err := protectSelf(); err != nil {
+	if err := protectSelf(config.Processes); err != nil {
 		return nil, err
 	}
 	for _, dir := range []string{inputDir, outputDir, workDir, supportDir} {
@@ -76,91 +92,134 @@ func New(config Config) (*Agent, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Agent{config: config, cgroup: group, processes: newProcesses(config, group)}, nil
+	return &Agent{config: config, cgroup: group, processes: newProcesses(config, group), connections: make(chan struct{}, channel.MaxConnections)}, nil
 }
 
 // call is the agent's side of one request.
 type call struct {
 	*channel.Request
-	mux                   *channel.Mux
-	dialer                *dialer
-	stdin, stdout, stderr *channel.Stream
+	limits Limits
+	dialer *dialer
+	// stdio is set for a Command that streams.
+	stdio *yamux.Stream
 	// stage is set for a watched command.
 	stage *stage
+
+	sending sync.Mutex
+	frames  *bufio.Writer
+	// finishing holds frames back until the last, since each write to the host is slow in an emulated guest.
+	finishing bool
 }
 
-func newCall(conn io.Writer) *call {
-	mux := channel.NewMux(conn)
-	c := &call{Request: &channel.Request{}, mux: mux, dialer: newDialer(mux)}
-	c.stdin, c.stdout, c.stderr = mux.Standard()
+func (a *Agent) newCall(mux *yamux.Session, control io.Writer) *call {
+	c := &call{Request: &channel.Request{}, frames: bufio.NewWriter(control)}
+	c.dialer = &dialer{call: c, mux: mux, slots: a.connections}
 	return c
 }
 
-// Serve answers one request on conn, and returns when the host hangs up.
-func (a *Agent) Serve(conn io.ReadWriter) error {
-	c := newCall(conn)
-	mux, source := c.mux, bufio.NewReaderSize(conn, 128<<10)
-	if err := mux.Send(channel.Ready, []byte(channel.Version)); err != nil {
+// Serve answers requests on conn, and returns when the host hangs up.
+func (a *Agent) Serve(conn io.ReadWriteCloser) error {
+	mux, err := channel.Agent(conn)
+	if err != nil {
 		return err
 	}
-	if err := channel.ReadJSON(source, math.MaxInt32, c.Request); err != nil {
-		if errors.Is(err, io.EOF) {
-			return nil
-		}
-		return fmt.Errorf("reading the request: %w", err)
+	failed := make(chan error, 1)
+	go func() { failed <- a.serve(mux) }()
+	select {
+	case <-mux.CloseChan():
+	case err = <-failed:
 	}
-	if err := a.receive(c, source); err != nil {
-		c.finish(channel.Exit{Fault: faultOf(err)}, nil)
-		_, err = io.Copy(io.Discard, source)
+	if mux.IsClosed() {
+		return nil // Hanging up, at any point, is how the host ends a lease.
+	}
+	return err
+}
+
+func (a *Agent) serve(mux *yamux.Session) error {
+	control, err := mux.AcceptStream()
+	if err != nil {
 		return err
 	}
-	if c.Module != nil {
-		go a.runModule(c)
-	} else {
-		go a.runCommand(c)
+	if _, err := control.Write(wire.AppendFrame(nil, channel.Ready, []byte(channel.Version))); err != nil {
+		return err
 	}
-	defer mux.Shutdown()
-	for frames := wire.NewReader(source); ; {
-		kind, payload, err := frames.Next()
-		if err != nil {
-			return nil // Hanging up, at any point, is how the host ends a call.
+	for {
+		c := a.newCall(mux, control)
+		if err := c.readRequest(control); err != nil {
+			return fmt.Errorf("reading the request: %w", err)
 		}
-		if err := mux.Deliver(kind, payload); err != nil {
-			return err
+		if c.Command != nil && (c.Command.Stdin || c.Command.Stdout) {
+			if c.stdio, err = mux.AcceptStream(); err != nil {
+				return err
+			}
+		}
+		switch err := c.receive(control, a.begin(c)); {
+		case err != nil:
+			c.finish(channel.Exit{Fault: faultOf(err)}, nil)
+		case c.Module != nil:
+			a.runModule(c)
+		default:
+			a.runCommand(c)
 		}
 	}
 }
 
-// receive applies the limits and reads what follows the request.
-func (a *Agent) receive(c *call, source io.Reader) (err error) {
+func (c *call) readRequest(source io.Reader) error {
+	if err := channel.ReadJSON(source, math.MaxInt32, c.Request); err != nil {
+		return err
+	}
+	return json.Unmarshal(c.Limits, &c.limits)
+}
+
+// begin readies the sandbox for a call.
+func (a *Agent) begin(c *call) error {
+	if err := a.reset(c); err != nil {
+		return err
+	}
+	a.previous = c
+	return a.limit(c)
+}
+
+func (a *Agent) limit(c *call) error {
 	if a.config.Limit != nil && c.Module == nil {
-		if err := a.config.Limit(c.Limits); err != nil {
+		if err := a.config.Limit(c.limits); err != nil {
 			return fmt.Errorf("applying the limits: %w", err)
-		}
-	}
-	for _, blob := range c.Module.Blobs() {
-		if *blob, err = channel.ReadBlob(source, math.MaxInt64); err != nil {
-			return err
-		}
-	}
-	for i := range c.Files {
-		if file := &c.Files[i]; c.Module != nil {
-			file.Data, err = channel.ReadBlob(source, math.MaxInt64)
-		} else {
-			err = storeInput(file.Name, source)
-		}
-		if err != nil {
-			return err
 		}
 	}
 	return nil
 }
 
-func storeInput(name string, source io.Reader) error {
-	blob, err := channel.OpenBlob(source, math.MaxInt64)
-	if err != nil {
-		return err
+// receive reads what follows the request. After a failure, its own or an earlier one, it keeps nothing,
+// but still reads on to where the next request starts.
+func (c *call) receive(source io.Reader, failure error) (err error) {
+	if c.Module != nil {
+		blobs := c.Module.Blobs()
+		for i := range c.Files {
+			blobs = append(blobs, &c.Files[i].Data)
+		}
+		for _, blob := range blobs {
+			if *blob, err = channel.ReadBlob(source, math.MaxInt64); err != nil {
+				return err
+			}
+		}
+		return failure
 	}
+	for _, file := range c.Files {
+		blob, err := channel.OpenBlob(source, math.MaxInt64)
+		if err != nil {
+			return err
+		}
+		if failure == nil {
+			failure = storeInput(file.Name, blob)
+		}
+		if _, err := io.Copy(io.Discard, blob); err != nil {
+			return err
+		}
+	}
+	return failure
+}
+
+func storeInput(name string, blob *io.LimitedReader) error {
 	path := filepath.Join(inputDir, name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
@@ -169,23 +228,52 @@ func storeInput(name string, source io.Reader) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyN(file, blob.R, blob.N)
+	_, err = io.CopyN(file, blob, blob.N)
 	return errors.Join(err, file.Close())
 }
 
-// finish reports the exit, lets rest send what goes with it, and ends the call. Like all that sends
-// to the host it drops errors: they mean that the host is gone, and then Serve returns.
+// send writes one frame. An error means that the host is gone, and then Serve returns.
+func (c *call) send(kind wire.Kind, payload []byte) error {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	_, err := c.frames.Write(wire.AppendFrame(c.frames.AvailableBuffer(), kind, payload))
+	if c.finishing = c.finishing || kind == channel.Exited; err != nil || c.finishing && kind != channel.Done {
+		return err
+	}
+	return c.frames.Flush()
+}
+
+// frameWriter sends what is written to it as frames of one kind.
+type frameWriter struct {
+	call *call
+	kind wire.Kind
+}
+
+func (w frameWriter) Write(p []byte) (int, error) {
+	for piece := range slices.Chunk(p, wire.MaxPayload) {
+		if err := w.call.send(w.kind, piece); err != nil {
+			return 0, err
+		}
+	}
+	return len(p), nil
+}
+
+// finish reports the exit, lets rest send what goes with it, and ends the call.
 func (c *call) finish(exit channel.Exit, rest func()) {
+	c.dialer.stop()
 	report, _ := json.Marshal(exit)
-	_ = c.mux.Send(channel.Exited, report)
+	_ = c.send(channel.Exited, report)
 	if rest != nil {
 		rest()
 	}
-	_ = c.mux.Send(channel.Done)
+	if c.stdio != nil {
+		_ = c.stdio.Close()
+	}
+	_ = c.send(channel.Done, nil)
 }
 
 func (c *call) warn(format string, args ...any) {
-	_ = c.mux.Send(wire.Warning, fmt.Appendf(nil, format, args...))
+	_ = c.send(wire.Warning, fmt.Appendf(nil, format, args...))
 }
 
 func faultOf(err error) *channel.Fault {

@@ -5,22 +5,24 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
-
-	"github.com/cordon/cordon/guest/channel"
 )
 
 // cgroup holds the tool's processes. A nil cgroup stands for limits that the host applies.
-type cgroup struct{ dir *os.File }
+type cgroup struct {
+	dir *os.File
+	// kills is the count of those killed for memory, when outOfMemory last looked.
+	kills int64
+}
 
 func openCgroup(path string) (*cgroup, error) {
 	if path == "" {
 		return nil, nil
 	}
 	dir, err := os.Open(path)
-	return &cgroup{dir}, err
+	return &cgroup{dir: dir}, err
 }
 
-func (g *cgroup) limit(limits channel.Limits) error {
+func (g *cgroup) limit(limits Limits) error {
 	if g == nil {
 		return nil
 	}
@@ -34,8 +36,15 @@ func (g *cgroup) write(name string, value int64) error {
 	return os.WriteFile(filepath.Join(g.dir.Name(), name), strconv.AppendInt(nil, value, 10), 0)
 }
 
-// outOfMemory reports whether the kernel has killed one of the tool's processes for memory.
-func (g *cgroup) outOfMemory() bool { return g.read("memory.events", "oom_kill ") > 0 }
+// outOfMemory reports whether the kernel has killed one of the tool's processes for memory, since it was last asked.
+func (g *cgroup) outOfMemory() bool {
+	if g == nil {
+		return false
+	}
+	before := g.kills
+	g.kills = g.read("memory.events", "oom_kill ")
+	return g.kills > before
+}
 
 func (g *cgroup) peakMemory() int64 { return g.read("memory.peak", "") }
 

@@ -10,8 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/guest/watch"
 	"github.com/cordon/cordon/guest/wire"
@@ -28,22 +26,26 @@ func (a *Agent) runCommand(c *call) {
 
 // supervise follows a started command to its end. After endAll nothing of it runs.
 func (a *Agent) supervise(c *call, env environment, child *process, endAll func()) {
-	deadline := time.NewTimer(c.Limits.Timeout)
-	_ = c.mux.Send(channel.Started)
+	defer child.close()
+	deadline := time.NewTimer(c.limits.Timeout)
+	_ = c.send(channel.Started, nil)
 
 	if c.Command.Stdin {
 		go func() {
-			_, _ = io.Copy(struct{ io.Writer }{child.stdin}, c.stdin)
+			_, _ = io.Copy(struct{ io.Writer }{child.stdin}, c.stdio)
 			_ = child.stdin.Close()
+			if c.stage != nil {
+				c.linger()
+			}
 		}()
 	} else {
 		_ = child.stdin.Close()
 	}
 	// One byte past the limit shows the host that the output was cut.
-	stdout := &outlet{to: c.stdout, room: c.Limits.Output + 1}
-	stderr := &outlet{to: c.stderr, room: c.Limits.Output + 1}
-	if c.Command.Unbounded {
-		stdout.room = math.MaxInt64
+	stdout := &outlet{to: frameWriter{c, channel.Stdout}, room: c.limits.Output + 1}
+	stderr := &outlet{to: frameWriter{c, channel.Stderr}, room: c.limits.Output + 1}
+	if c.Command.Stdout {
+		stdout.to, stdout.room = c.stdio, math.MaxInt64
 	}
 	var copying sync.WaitGroup
 	copying.Go(func() { stdout.drain(child.stdout) })
@@ -88,14 +90,8 @@ func (a *Agent) startCommand(c *call) (environment, *process, error) {
 	env.add(channel.Strings(c.Command.Env)...)
 
 	waiting := a.takePython(c)
-	if err := a.cgroup.limit(c.Limits); err != nil {
+	if err := a.cgroup.limit(c.limits); err != nil {
 		return nil, nil, fmt.Errorf("applying the limits: %w", err)
-	}
-	if a.config.LimitProcesses {
-		n := uint64(c.Limits.Processes + channel.AgentThreads)
-		if err := unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: n, Max: n}); err != nil {
-			return nil, nil, fmt.Errorf("applying the limits: %w", err)
-		}
 	}
 	child, err := a.startProgram(c, env, waiting)
 	return env, child, err
@@ -150,7 +146,11 @@ func missingProgram(image, program string) error {
 }
 
 func (a *Agent) writeScript(path string, source []byte) error {
-	file, err := os.Create(path)
+	// An earlier execution may have left a link here, which the agent must not follow.
+	if err := removeAll(path); err != nil {
+		return err
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if err != nil {
 		return err
 	}

@@ -43,22 +43,22 @@ func (a *Agent) runModule(c *call) {
 	result := a.config.Modules(&ModuleCall{
 		Request:   c.Request,
 		Transport: c.dialer,
-		Started:   func() { _ = c.mux.Send(channel.Started) },
+		Started:   func() { _ = c.send(channel.Started, nil) },
 		Progress: func(done, total int64, message string) {
-			_ = c.mux.Send(wire.Progress, fmt.Appendf(nil, "%d\x00%d\x00%s", done, total, message))
+			_ = c.send(wire.Progress, fmt.Appendf(nil, "%d\x00%d\x00%s", done, total, message))
 		},
 	})
 	c.finish(result.Exit, func() {
-		_, _ = c.stdout.Write(result.Stdout)
-		_, _ = c.stderr.Write(result.Stderr)
+		_, _ = frameWriter{c, channel.Stdout}.Write(result.Stdout)
+		_, _ = frameWriter{c, channel.Stderr}.Write(result.Stderr)
 		if result.Reply != nil {
-			channel.EncodeReply(result.Reply, func(kind wire.Kind, payload []byte) { _ = c.mux.Send(kind, payload) })
+			encodeReply(result.Reply, func(kind wire.Kind, payload []byte) { _ = c.send(kind, payload) })
 		}
 		c.reportLost(result.Lost)
 	})
 }
 
-// becomeTool gives up root, which a module's call has no more use for.
+// becomeTool gives up root, which a lease for modules has no more use for.
 func (a *Agent) becomeTool() error {
 	if a.config.Modules == nil {
 		return errors.New("this agent runs no Wasm modules")

@@ -1,43 +1,62 @@
 package agent
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
 	"net/http"
 	"os"
 	"strconv"
-	"sync/atomic"
+	"sync"
 	"time"
+
+	"github.com/hashicorp/yamux"
 
 	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/guest/wire"
 )
 
-// dialer opens streams to the host's broker, and waits while too many are open.
+// dialer asks the host for streams to its broker, and waits while too many are open.
 type dialer struct {
-	mux   *channel.Mux
+	call  *call
+	mux   *yamux.Session
 	slots chan struct{}
-	count atomic.Uint32
-}
 
-func newDialer(mux *channel.Mux) *dialer {
-	return &dialer{mux: mux, slots: make(chan struct{}, channel.MaxConnections)}
+	// mu is held from the asking until the stream has come, so that none is left for a later call to find.
+	mu       sync.Mutex
+	listener net.Listener
+	stopped  bool
 }
 
 // dial returns a stream, and the function that closes it.
-func (d *dialer) dial(kind wire.Kind) (*channel.Stream, func(), error) {
+func (d *dialer) dial() (stream *yamux.Stream, release func(), err error) {
 	d.slots <- struct{}{}
-	stream, err := d.mux.Open(kind, channel.Stderr+d.count.Add(1))
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.stopped {
+		err = net.ErrClosed
+	} else if err = d.call.send(channel.Connect, nil); err == nil {
+		stream, err = d.mux.AcceptStream()
+	}
 	if err != nil {
 		<-d.slots
 		return nil, nil, err
 	}
 	return stream, func() {
 		_ = stream.Close()
-		<-stream.Ended() // The host counts the stream until then.
+		_, _ = io.Copy(io.Discard, stream) // The host counts the stream until it has closed it too.
 		<-d.slots
 	}, nil
+}
+
+// stop refuses further connections. The host ends those that are open.
+func (d *dialer) stop() {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.stopped = true; d.listener != nil {
+		_ = d.listener.Close()
+	}
 }
 
 // startProxy relays connections on the sandbox's loopback to the host, and points env at them.
@@ -46,6 +65,7 @@ func (c *call) startProxy(env environment) error {
 	if err != nil {
 		return err
 	}
+	c.dialer.listener = listener
 	go c.relay(listener)
 
 	const authority = supportDir + "/ca.pem"
@@ -80,11 +100,13 @@ func (c *call) startProxy(env environment) error {
 func (c *call) relay(listener net.Listener) {
 	for {
 		conn, err := listener.Accept()
-		if err != nil {
+		if errors.Is(err, net.ErrClosed) {
+			return
+		} else if err != nil {
 			time.Sleep(10 * time.Millisecond) // The tool has used up the sandbox's descriptors or memory.
 			continue
 		}
-		stream, release, err := c.dialer.dial(channel.Proxy)
+		stream, release, err := c.dialer.dial()
 		if err != nil {
 			_ = conn.Close()
 			return
@@ -98,7 +120,7 @@ func (c *call) relay(listener net.Listener) {
 
 // RoundTrip carries one request of a Module. The body's length must be known.
 func (d *dialer) RoundTrip(request *http.Request) (*http.Response, error) {
-	stream, release, err := d.dial(channel.Fetch)
+	stream, release, err := d.dial()
 	if err != nil {
 		return nil, err
 	}

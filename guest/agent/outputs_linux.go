@@ -33,7 +33,7 @@ func (c *call) sendOutputs(root string) {
 
 func (c *call) reportLost(why string) {
 	if why != "" {
-		_ = c.mux.Send(channel.Lost, []byte(why))
+		_ = c.send(channel.Lost, []byte(why))
 	}
 }
 
@@ -81,9 +81,9 @@ func (c *collector) entry(name string, entry fs.DirEntry) {
 		c.skip(name, "it is a device, a pipe or a socket")
 	case info.Sys().(*syscall.Stat_t).Nlink > 1:
 		c.Add(name, "it is a hard link, so write a copy instead")
-	case c.files == c.Limits.Files:
-		c.TooMany(name, c.Limits.Files)
-	case info.Size() > c.Limits.Disk-c.bytes:
+	case c.files == c.limits.Files:
+		c.TooMany(name, c.limits.Files)
+	case info.Size() > c.limits.Disk-c.bytes:
 		c.Add(name, "the files together would be larger than limits.disk")
 	default:
 		c.file(name, info)
@@ -101,11 +101,11 @@ func (c *collector) file(name string, info fs.FileInfo) {
 	}
 	defer file.Close()
 	c.files, c.bytes = c.files+1, c.bytes+info.Size()
-	_ = c.mux.Send(wire.File, []byte(name))
+	_ = c.send(wire.File, []byte(name))
 	buffer := make([]byte, min(info.Size(), 256<<10))
 	for left := info.Size(); left > 0; {
 		n, err := io.ReadFull(file, buffer[:min(left, int64(len(buffer)))])
-		if err != nil || c.mux.Send(wire.Data, buffer[:n]) != nil {
+		if err != nil || c.send(wire.Data, buffer[:n]) != nil {
 			c.Add(name, "it broke off")
 			return
 		}

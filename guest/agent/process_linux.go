@@ -17,7 +17,7 @@ import (
 )
 
 // protectSelf keeps the agent alive beside a tool that may share its user and its limits.
-func protectSelf() error {
+func protectSelf(processes int) error {
 	// The kernel shields process 1 only from signals that it has no handler for, and Go handles all.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE,
 		unix.SIGABRT, unix.SIGILL, unix.SIGTRAP, unix.SIGBUS, unix.SIGFPE, unix.SIGSEGV, unix.SIGSYS, unix.SIGSTKFLT)
@@ -33,6 +33,11 @@ func protectSelf() error {
 	}
 	runtime.GOMAXPROCS(min(runtime.GOMAXPROCS(0), 4))
 	reserveThreads(channel.AgentThreads / 2)
+	if n := uint64(processes + channel.AgentThreads); processes > 0 {
+		if err := unix.Setrlimit(unix.RLIMIT_NPROC, &unix.Rlimit{Cur: n, Max: n}); err != nil {
+			return fmt.Errorf("limiting the processes: %w", err)
+		}
+	}
 	return unix.Setrlimit(unix.RLIMIT_CORE, &unix.Rlimit{})
 }
 

@@ -75,6 +75,7 @@ func (p *python) rehearse() {
 }
 
 // takePython returns the waiting Python that suits the call, if any does, and ends the others.
+// The later calls of a lease find none waiting.
 func (a *Agent) takePython(c *call) (chosen *python) {
 	// A variable of the call's own may be one that Python or a library reads as it starts.
 	if c.Command.Language == "python" && len(c.Command.Env) == 0 {
@@ -87,13 +88,14 @@ func (a *Agent) takePython(c *call) (chosen *python) {
 		if waiting != nil && waiting != chosen {
 			_ = syscall.Setpriority(syscall.PRIO_PROCESS, waiting.pid, 19)
 			_ = syscall.Kill(waiting.pid, syscall.SIGKILL)
-			if c.Limits.Memory < roomForPreload {
+			if c.limits.Memory < roomForPreload {
 				<-waiting.exit // Its memory counts against the limit until it is gone.
 			} else {
 				a.dismissed = append(a.dismissed, waiting)
 			}
 		}
 	}
+	a.plain, a.loaded = nil, nil
 	return chosen
 }
 
@@ -117,12 +119,13 @@ const roomForPreload = 256 << 20
 // of them nor set the variables that they read on import.
 func wantsPreload(c *call) bool {
 	has := func(text string) bool { return bytes.Contains(c.Command.Source, []byte(text)) }
-	return (has("numpy") || has("pandas") || has("matplotlib")) && c.Limits.Memory >= roomForPreload &&
+	return (has("numpy") || has("pandas") || has("matplotlib")) && c.limits.Memory >= roomForPreload &&
 		(c.Network == nil || !has("pip")) && !has("_NUM_THREADS") && !has("MPL")
 }
 
 // release hands over the environment, and lets Python go on to its script.
 func (p *python) release(env environment) (*process, error) {
+	defer p.answers.Close()
 	if p.orders == nil {
 		return p.process, nil
 	}

@@ -2,8 +2,8 @@ package agent
 
 import (
 	"bytes"
+	"encoding/json"
 	"io"
-	"math"
 	"os"
 	"time"
 
@@ -18,20 +18,17 @@ func (a *Agent) Rehearse() {
 		return
 	}
 	var request bytes.Buffer
-	_ = channel.WriteJSON(&request, &channel.Request{
-		Command: &channel.Command{Language: "python", Source: []byte("print(1)\n")},
-		// The call's own limits replace these.
-		Limits: channel.Limits{Timeout: time.Hour, Memory: 1 << 40, Output: 1 << 20, Disk: 1 << 30, Processes: 1 << 15},
-	})
-	c, env := newCall(io.Discard), a.baseEnvironment()
-	if channel.ReadJSON(&request, math.MaxInt32, c.Request) != nil || a.receive(c, &request) != nil ||
-		a.cgroup.limit(c.Limits) != nil || a.writeScript(pythonScript, c.Command.Source) != nil {
+	// The call's own limits replace these.
+	limits, _ := json.Marshal(Limits{Timeout: time.Hour, Memory: 1 << 40, Output: 1 << 20, Disk: 1 << 30, Processes: 1 << 15})
+	_ = channel.WriteJSON(&request, &channel.Request{Command: &channel.Command{Language: "python", Source: []byte("print(1)\n")}, Limits: limits})
+	c, env := a.newCall(nil, io.Discard), a.baseEnvironment()
+	if c.readRequest(&request) != nil || c.receive(&request, a.limit(c)) != nil ||
+		a.cgroup.limit(c.limits) != nil || a.writeScript(pythonScript, c.Command.Source) != nil {
 		return
 	}
 	defer os.Remove(pythonScript)
 	a.plain.rehearse()
 	if child, err := a.processes.start(workDir, "/bin/sh", []string{"sh", "-c", "echo 1"}, env.list()); err == nil {
-		defer child.close()
 		a.supervise(c, env, child, func() { a.onlyDismissedRemain() })
 	}
 }

@@ -41,15 +41,15 @@ func (a *Agent) startWatched(c *call, env environment) (*process, error) {
 		return nil, err
 	}
 	c.stage = s
-	if c.Command.Stdin {
-		go func() {
-			<-c.stdin.Ended()
-			time.Sleep(lingerTime)
-			killAll()
-		}()
-	}
 	env["PATH"] = strings.Join(append(s.Path, env["PATH"]), ":")
 	return a.startArgv(c.Command.Image, s.Dir, s.Argv, env)
+}
+
+// linger ends a watched program soon after the host has ended its input. No other call follows one.
+func (c *call) linger() {
+	_, _ = io.Copy(io.Discard, c.stdio)
+	time.Sleep(lingerTime)
+	killAll()
 }
 
 func (a *Agent) setStage(s *stage) (err error) {
@@ -193,26 +193,14 @@ func unpackFile(path string, mode fs.FileMode, content io.Reader, buffer []byte)
 // report sends the output files of a watched command whose processes are gone.
 func (s *stage) report(c *call, succeeded bool) {
 	if s.observer != nil {
-		_ = c.mux.Send(wire.File, []byte(watch.RecordFile))
-		_ = json.NewEncoder(fileData{c.mux}).Encode(s.observer.record())
+		_ = c.send(wire.File, []byte(watch.RecordFile))
+		_ = json.NewEncoder(frameWriter{c, wire.Data}).Encode(s.observer.record())
 	}
 	if s.Pack && succeeded {
-		_ = c.mux.Send(wire.File, []byte(watch.PackageFile))
-		buffered := bufio.NewWriterSize(fileData{c.mux}, 256<<10)
+		_ = c.send(wire.File, []byte(watch.PackageFile))
+		buffered := bufio.NewWriterSize(frameWriter{c, wire.Data}, 256<<10)
 		if err := errors.Join(watch.Pack(buffered, s.Dir, nil), buffered.Flush()); err != nil {
 			c.warn("packing %s: %v", s.Dir, err)
 		}
 	}
-}
-
-// fileData writes the content of the latest output file.
-type fileData struct{ mux *channel.Mux }
-
-func (f fileData) Write(p []byte) (int, error) {
-	for piece := range slices.Chunk(p, wire.MaxPayload) {
-		if err := f.mux.Send(wire.Data, piece); err != nil {
-			return 0, err
-		}
-	}
-	return len(p), nil
 }

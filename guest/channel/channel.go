@@ -1,12 +1,15 @@
 // Package channel is the protocol between the host and the agent in a container or a VM. Both ends
 // come from one cordon binary, so the protocol is private and may change with any release.
 //
-// One connection serves one call:
+// One connection serves one lease, and carries yamux streams that the host opens. On the first:
 //
-//  1. The agent sends a [Ready] frame.
-//  2. The host sends a [Request], then each input file, as blobs (see [WriteBlob]).
-//  3. Both sides send frames of package wire. A [Mux] carries the standard streams and the network
-//     connections. The agent sends [Started], [Exited], the reply's frames and [Done], in that order.
+//  1. The agent sends a [Ready] frame of package wire.
+//  2. The host sends a [Request], then each input, as blobs (see [WriteBlob]).
+//  3. The agent sends [Started], [Exited], the reply's frames and [Done], in that order. The next
+//     Request may follow.
+//
+// Every other stream belongs to one execution: one for a Command that streams its standard input or
+// output, and one for each [Connect].
 package channel
 
 import (
@@ -15,35 +18,40 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"time"
 
 	"github.com/cordon/cordon/guest/wire"
 )
 
 // Version is the payload of a [Ready] frame.
-const Version = "cordon-agent/1"
+const Version = "cordon-agent/2"
 
 // The agent's frames. They are lower case, and those of a tool's reply upper case.
 const (
-	// Ready says that the agent waits for its request.
+	// Ready says that the agent waits for its first request.
 	Ready wire.Kind = 'r'
 	// Started says that the tool's own time begins.
 	Started wire.Kind = 's'
+	// Stdout and Stderr hold the next piece of the tool's output.
+	Stdout wire.Kind = 'o'
+	Stderr wire.Kind = 'e'
+	// Connect asks for a stream to the broker: a Command's to the HTTP proxy, or a Module's for one [FetchRequest].
+	Connect wire.Kind = 'c'
 	// Exited holds an [Exit] as JSON.
 	Exited wire.Kind = 'x'
 	// Lost says why some output files were left out. It follows those that were not.
 	Lost wire.Kind = 'l'
-	// Done ends the call, and every stream.
+	// Done ends the execution, and its streams.
 	Done wire.Kind = 'z'
 )
 
 // AgentThreads is how many threads the agent may hold, on top of the tool's.
 const AgentThreads = 24
 
-// Request describes the call. Exactly one of Command and Module is set.
+// Request describes one execution. Exactly one of Command and Module is set.
 type Request struct {
-	Tool    string
-	Limits  Limits
+	Tool string
+	// Limits are the host's runtime.Limits.
+	Limits  json.RawMessage
 	Command *Command `json:",omitempty"`
 	Module  *Module  `json:",omitempty"`
 	// Args is a Module's JSON object.
@@ -53,23 +61,15 @@ type Request struct {
 	Network *Network `json:",omitempty"`
 }
 
-// Limits are the call's limits, with sizes in bytes.
-type Limits struct {
-	Timeout                     time.Duration
-	Memory, Input, Output, Disk int64
-	Files, Processes            int
-}
-
 // Command is a program to run. Byte slices hold what need not be UTF-8.
 type Command struct {
 	Image     string
 	Argv, Env [][]byte
 	Language  string
 	Source    []byte
-	// Stdin says that the host feeds the [Stdin] stream.
-	Stdin bool
-	// Unbounded lifts Limits.Output from the [Stdout] stream.
-	Unbounded bool
+	// Stdin says that the host feeds the standard input through the Command's stream. Stdout says that
+	// the output goes there too, without a limit, and not in frames.
+	Stdin, Stdout bool
 }
 
 // Module is a Wasm program to run.
@@ -99,7 +99,7 @@ type File struct {
 	Data      []byte `json:"-"`
 }
 
-// Network says that the host answers [Proxy] and [Fetch] streams.
+// Network says that the host answers [Connect].
 type Network struct {
 	CACert []byte
 	Env    []string
@@ -123,7 +123,7 @@ type Fault struct{ Code, Message, Cause string }
 
 func (f *Fault) Error() string { return f.Message }
 
-// FetchRequest opens a [Fetch] stream. Length bytes of body follow it.
+// FetchRequest starts a Module's stream. Length bytes of body follow it.
 type FetchRequest struct {
 	Method, URL string
 	Header      http.Header

@@ -2,51 +2,57 @@ package channel
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"io"
 	"net"
-	"reflect"
 	"sync"
 	"testing"
+	"time"
 
-	"pgregory.net/rapid"
+	"github.com/hashicorp/yamux"
 
 	"github.com/cordon/cordon/guest/wire"
 )
 
-// pair returns two muxes that deliver to each other.
-func pair(t testing.TB) (a, b *Mux) {
-	left, right := net.Pipe()
-	t.Cleanup(func() { _, _ = left.Close(), right.Close() })
-	run := func(conn net.Conn) *Mux {
-		mux := NewMux(conn)
-		go func() {
-			defer mux.Shutdown()
-			for frames := wire.NewReader(conn); ; {
-				kind, payload, err := frames.Next()
-				if err != nil || mux.Deliver(kind, payload) != nil {
-					return
-				}
-			}
-		}()
-		return mux
+const window = 256 << 10
+
+// newHost returns the host's end of a connection, and the bare other end.
+func newHost(t *testing.T) (*yamux.Session, net.Conn) {
+	ours, theirs := net.Pipe()
+	host, err := Host(ours)
+	if err != nil {
+		t.Fatal(err)
 	}
-	return run(left), run(right)
+	t.Cleanup(func() { _ = host.Close() })
+	return host, theirs
 }
 
 func TestAStalledStreamHoldsUpNoOther(t *testing.T) {
-	a, b := pair(t)
-	_, stalledIn, liveIn := a.Standard()
-	_, stalledOut, liveOut := b.Standard()
-	data := bytes.Repeat([]byte("0123456789abcdefg"), Window/4)
+	host, conn := newHost(t)
+	agent, err := Agent(conn)
+	if err != nil {
+		t.Fatal(err)
+	}
+	data := bytes.Repeat([]byte("0123456789abcdefg"), window/4)
 	var writers sync.WaitGroup
-	for _, stream := range []*Stream{stalledIn, liveIn} {
+	var streams []net.Conn
+	for range 2 {
+		ours, err := host.Open()
+		if err != nil {
+			t.Fatal(err)
+		}
+		theirs, err := agent.Accept()
+		if err != nil {
+			t.Fatal(err)
+		}
+		streams = append(streams, ours)
 		writers.Go(func() {
-			_, _ = stream.Write(data)
-			_ = stream.Close()
+			_, _ = theirs.Write(data)
+			_ = theirs.Close()
 		})
 	}
-	for _, stream := range []*Stream{liveOut, stalledOut} {
+	for _, stream := range []net.Conn{streams[1], streams[0]} {
 		if got, err := io.ReadAll(stream); err != nil || !bytes.Equal(got, data) {
 			t.Errorf("read %d of %d bytes: %v", len(got), len(data), err)
 		}
@@ -54,63 +60,37 @@ func TestAStalledStreamHoldsUpNoOther(t *testing.T) {
 	writers.Wait()
 }
 
-func TestClosingFreesABlockedWriter(t *testing.T) {
-	a, b := pair(t)
-	writer, _, _ := a.Standard()
-	reader, _, _ := b.Standard()
-	go func() {
-		_, _ = reader.Read(make([]byte, 1))
-		_ = reader.Close()
-	}()
-	if n, err := writer.Write(make([]byte, 2*Window)); n > Window || !errors.Is(err, io.ErrClosedPipe) {
-		t.Errorf("Write = %d, %v", n, err)
+func TestAnAgentCannotMakeTheHostHoldMore(t *testing.T) {
+	const typePing, typeGoAway, flagSYN, flagRST = 2, 3, 1, 8
+	header := func(kind, flags byte, stream, length uint32) []byte {
+		return binary.BigEndian.AppendUint32(binary.BigEndian.AppendUint32([]byte{0, kind, 0, flags}, stream), length)
 	}
-}
-
-func TestAPeerCannotExceedItsBounds(t *testing.T) {
-	number := func(n int) []byte { return []byte{byte(n), 0, 0, 0} }
-	mux := NewMux(io.Discard)
-	mux.Standard()
-	if err := mux.Deliver(kindBytes, append(number(1), make([]byte, Window)...)); err != nil {
-		t.Fatal(err)
-	}
-	for n := 3; n < 3+MaxConnections; n++ {
-		if _, err := mux.Accept(number(n)); err != nil {
+	for name, c := range map[string]struct {
+		frame []byte
+		want  error
+	}{
+		"a ping":                 {header(typePing, flagSYN, 0, 1), wire.ErrMalformed},
+		"a stream of its own":    {header(typeWindow, flagSYN, 2, 0), wire.ErrMalformed},
+		"the same, with data":    {header(typeData, flagSYN, 2, 1), wire.ErrMalformed},
+		"a reset":                {header(typeWindow, flagRST, 1, 0), wire.ErrMalformed},
+		"a farewell":             {header(typeGoAway, 0, 0, 0), wire.ErrMalformed},
+		"a byte past the window": {header(typeData, 0, 1, 1), yamux.ErrRecvWindowExceeded},
+	} {
+		host, conn := newHost(t)
+		go func() { _, _ = io.Copy(io.Discard, conn) }()
+		if _, err := host.Open(); err != nil {
 			t.Fatal(err)
 		}
-	}
-	_, reused := mux.Accept(number(3))
-	_, tooMany := mux.Accept(number(255))
-	for name, err := range map[string]error{
-		"a byte past the window": mux.Deliver(kindBytes, append(number(1), 0)),
-		"unearned credit":        mux.Deliver(kindCredit, append(number(0), number(1)...)),
-		"a short frame":          mux.Deliver(kindEnd, []byte{0}),
-		"an unknown kind":        mux.Deliver('?', number(0)),
-		"a number in use":        reused,
-		"one stream too many":    tooMany,
-	} {
-		if !errors.Is(err, wire.ErrMalformed) {
-			t.Errorf("%s: error = %v", name, err)
+		// A full window comes first, of bytes that the guard would refuse if it took them for a header.
+		if _, err := conn.Write(append(header(typeData, flagACK, 1, window), bytes.Repeat([]byte{0xff}, window)...)); err != nil {
+			t.Fatalf("%s: a full window was refused: %v", name, err)
+		}
+		if _, err := conn.Write(c.frame); err != nil {
+			t.Fatalf("%s: the host hung up early: %v", name, err)
+		}
+		time.AfterFunc(time.Minute, func() { _ = host.Close() })
+		if _, err := host.Accept(); !errors.Is(err, c.want) {
+			t.Errorf("%s: the connection ended with %v, want %v", name, err, c.want)
 		}
 	}
-}
-
-func TestEncodeReplyUndoesTheDecoder(t *testing.T) {
-	kinds := []wire.Kind{wire.Text, wire.Value, wire.Warning, wire.Property, wire.Section, wire.File, wire.Attachment, wire.Scan, wire.Data}
-	rapid.Check(t, func(t *rapid.T) {
-		first := wire.Decoder{MaxBytes: 1 << 20, MaxFiles: 100}
-		second := first
-		for range rapid.IntRange(0, 30).Draw(t, "frames") {
-			// A frame that the decoder refuses leaves the reply as it was.
-			_ = first.Add(rapid.SampledFrom(kinds).Draw(t, "kind"), []byte(rapid.StringMatching(`[a1\x00é]{0,8}`).Draw(t, "payload")))
-		}
-		EncodeReply(&first.Reply, func(kind wire.Kind, payload []byte) {
-			if err := second.Add(kind, payload); err != nil {
-				t.Fatal(err)
-			}
-		})
-		if !reflect.DeepEqual(first.Reply, second.Reply) {
-			t.Fatalf("got  %+v\nwant %+v", second.Reply, first.Reply)
-		}
-	})
 }

@@ -1,248 +1,80 @@
 package channel
 
 import (
-	"bytes"
+	"bufio"
 	"encoding/binary"
 	"fmt"
 	"io"
+	"math"
 	"sync"
+
+	"github.com/hashicorp/yamux"
 
 	"github.com/cordon/cordon/guest/wire"
 )
 
-// The frames of a stream. Each payload starts with the stream's number, a little-endian uint32.
-const (
-	// Proxy opens a connection to the host's HTTP proxy, and Fetch one request of a Module.
-	Proxy wire.Kind = 'p'
-	Fetch wire.Kind = 'f'
+// MaxConnections bounds the streams that are open at once to the broker.
+const MaxConnections = 128
 
-	kindBytes  wire.Kind = 'd'
-	kindCredit wire.Kind = 'c'
-	kindEnd    wire.Kind = 'e'
+// Host returns the host's end of conn, whose Close must end a blocked Read or Write. Only this end
+// opens streams, and each holds at most yamux's window of 256 KiB, whatever the agent does.
+//
+// To end the session, close conn. In yamux's own Close every blocked stream spins until the goroutine
+// that reads conn has stopped, which takes seconds among many of them. For the same reason a failed
+// write is left for that goroutine to discover.
+func Host(conn io.ReadWriteCloser) (*yamux.Session, error) {
+	return yamux.Client(&guard{Writer: lenient{conn}, Closer: conn, source: bufio.NewReaderSize(conn, 64<<10)}, config())
+}
+
+// Agent returns the agent's end of conn.
+func Agent(conn io.ReadWriteCloser) (*yamux.Session, error) { return yamux.Server(conn, config()) }
+
+// config has no timers. They would misfire in a guest that is emulated or paused, and the host has
+// a deadline of its own for each execution.
+func config() *yamux.Config {
+	c := yamux.DefaultConfig()
+	c.EnableKeepAlive, c.StreamOpenTimeout, c.StreamCloseTimeout, c.ConnectionWriteTimeout = false, 0, 0, math.MaxInt64
+	c.LogOutput = io.Discard // A guest could otherwise write a line to the host's log with each frame.
+	return c
+}
+
+// guard passes yamux only the frames that carry on a stream. For a ping yamux would start a goroutine,
+// for a new stream it would take a buffer, and for a reset it would drop what has not been read.
+type guard struct {
+	io.Writer
+	io.Closer
+	source *bufio.Reader
+	// left is what remains of the current frame.
+	left int64
+}
+
+// A yamux header is a version, a type, 16 bits of flags, a stream's number and a length.
+const (
+	headerSize           = 12
+	typeData, typeWindow = 0, 1
+	flagACK, flagFIN     = 2, 4
 )
 
-// The numbers of the standard streams. Connections take the later ones.
-const (
-	Stdin uint32 = iota
-	Stdout
-	Stderr
-)
-
-const (
-	// MaxConnections bounds the Proxy and Fetch streams that are open at once.
-	MaxConnections = 128
-	// Window bounds the bytes of one stream that are sent and not yet read.
-	Window = 256 << 10
-
-	maxStreams = MaxConnections + 3
-	maxChunk   = 64 << 10
-)
-
-// Mux carries many streams over one connection. A stream whose reader stalls holds up no other, and
-// holds at most [Window] bytes, whatever the peer does.
-type Mux struct {
-	sending sync.Mutex
-	conn    io.Writer
-	frame   []byte
-
-	mu      sync.Mutex
-	streams map[uint32]*Stream
-	down    bool
-}
-
-// NewMux returns a Mux that writes to conn. Its owner reads the frames, and passes them to Deliver.
-func NewMux(conn io.Writer) *Mux { return &Mux{conn: conn, streams: map[uint32]*Stream{}} }
-
-// Send writes one frame, whose payload is the parts together.
-func (m *Mux) Send(kind wire.Kind, parts ...[]byte) error {
-	m.sending.Lock()
-	defer m.sending.Unlock()
-	m.frame = wire.AppendFrame(m.frame[:0], kind, nil)
-	header := len(m.frame)
-	for _, part := range parts {
-		m.frame = append(m.frame, part...)
-	}
-	binary.LittleEndian.PutUint32(m.frame[1:], uint32(len(m.frame)-header))
-	_, err := m.conn.Write(m.frame)
-	return err
-}
-
-// Standard returns the three standard streams. It is called once, before any other stream opens.
-func (m *Mux) Standard() (stdin, stdout, stderr *Stream) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	return m.add(Stdin), m.add(Stdout), m.add(Stderr)
-}
-
-// Open starts a Proxy or Fetch stream, under a number that is not in use.
-func (m *Mux) Open(kind wire.Kind, id uint32) (*Stream, error) {
-	stream, err := m.Accept(binary.LittleEndian.AppendUint32(nil, id))
-	if err != nil {
-		return nil, err
-	}
-	return stream, m.Send(kind, stream.id[:])
-}
-
-// Accept returns the stream that a Proxy or Fetch frame opens.
-func (m *Mux) Accept(payload []byte) (*Stream, error) {
-	if len(payload) != 4 {
-		return nil, fmt.Errorf("%w: a stream without a number", wire.ErrMalformed)
-	}
-	id := binary.LittleEndian.Uint32(payload)
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	switch {
-	case m.down:
-		return nil, io.ErrClosedPipe
-	case id <= Stderr || m.streams[id] != nil:
-		return nil, fmt.Errorf("%w: stream %d is in use", wire.ErrMalformed, id)
-	case len(m.streams) >= maxStreams:
-		return nil, fmt.Errorf("%w: more than %d connections", wire.ErrMalformed, MaxConnections)
-	}
-	return m.add(id), nil
-}
-
-func (m *Mux) add(id uint32) *Stream {
-	s := &Stream{mux: m, credit: Window, ended: make(chan struct{})}
-	s.changed.L = &m.mu
-	binary.LittleEndian.PutUint32(s.id[:], id)
-	m.streams[id] = s
-	return s
-}
-
-// Deliver takes a frame of an open stream. It never blocks, and any other frame is an error.
-func (m *Mux) Deliver(kind wire.Kind, payload []byte) error {
-	if kind != kindBytes && kind != kindCredit && kind != kindEnd || len(payload) < 4 {
-		return fmt.Errorf("%w: kind %#x with %d bytes", wire.ErrMalformed, byte(kind), len(payload))
-	}
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	s, rest := m.streams[binary.LittleEndian.Uint32(payload)], payload[4:]
-	if s == nil || s.peerClosed {
-		return nil // A write or a credit can cross the end of its stream.
-	}
-	switch kind {
-	case kindBytes:
-		if s.unread.Len()+s.owed+len(rest) > Window {
-			return fmt.Errorf("%w: a stream overran its window", wire.ErrMalformed)
+func (g *guard) Read(p []byte) (int, error) {
+	if g.left == 0 {
+		header, err := g.source.Peek(headerSize)
+		if err != nil {
+			return 0, err
 		}
-		if !s.closed {
-			s.unread.Write(rest)
+		if header[1] > typeWindow || binary.BigEndian.Uint16(header[2:])&^(flagACK|flagFIN) != 0 {
+			return 0, fmt.Errorf("%w: the yamux header %x", wire.ErrMalformed, header)
 		}
-	case kindCredit:
-		if len(rest) != 4 || int64(binary.LittleEndian.Uint32(rest)) > int64(Window-s.credit) {
-			return fmt.Errorf("%w: credit for bytes that were not sent", wire.ErrMalformed)
+		if g.left = headerSize; header[1] == typeData {
+			g.left += int64(binary.BigEndian.Uint32(header[8:]))
 		}
-		s.credit += int(binary.LittleEndian.Uint32(rest))
-	case kindEnd:
-		s.end()
 	}
-	s.changed.Broadcast()
-	return nil
-}
-
-// Shutdown acts as if the peer had closed every stream.
-func (m *Mux) Shutdown() {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.down = true
-	for _, s := range m.streams {
-		if !s.peerClosed {
-			s.end()
-		}
-		s.changed.Broadcast()
-	}
-}
-
-// Stream is a two-way pipe. Once the peer closes it, writes fail, and reads drain what it had sent.
-type Stream struct {
-	mux   *Mux
-	id    [4]byte
-	ended chan struct{}
-
-	// The mux's lock guards the rest.
-	changed sync.Cond
-	unread  bytes.Buffer
-	// credit is what may still be sent; owed is what was read and not yet credited to the peer.
-	credit, owed       int
-	closed, peerClosed bool
-}
-
-func (s *Stream) end() {
-	s.peerClosed = true
-	close(s.ended)
-	s.forget()
-}
-
-func (s *Stream) forget() {
-	if s.closed && s.peerClosed {
-		delete(s.mux.streams, binary.LittleEndian.Uint32(s.id[:]))
-	}
-}
-
-// Ended is closed when the peer has closed the stream.
-func (s *Stream) Ended() <-chan struct{} { return s.ended }
-
-func (s *Stream) Read(p []byte) (int, error) {
-	s.mux.mu.Lock()
-	for s.unread.Len() == 0 && !s.closed && !s.peerClosed {
-		s.changed.Wait()
-	}
-	n, err := s.unread.Read(p)
-	credit := 0
-	if s.owed += n; s.owed >= Window/4 && !s.peerClosed {
-		credit, s.owed = s.owed, 0
-	}
-	s.mux.mu.Unlock()
-	if credit > 0 {
-		// A broken connection shows in the owner's next read, and what has arrived stays readable.
-		_ = s.mux.Send(kindCredit, s.id[:], binary.LittleEndian.AppendUint32(nil, uint32(credit)))
-	}
+	n, err := g.source.Read(p[:min(int64(len(p)), g.left)])
+	g.left -= int64(n)
 	return n, err
 }
 
-func (s *Stream) Write(p []byte) (int, error) {
-	written := 0
-	for written < len(p) {
-		s.mux.mu.Lock()
-		for s.credit == 0 && !s.closed && !s.peerClosed {
-			s.changed.Wait()
-		}
-		if s.closed || s.peerClosed {
-			s.mux.mu.Unlock()
-			return written, io.ErrClosedPipe
-		}
-		n := min(len(p)-written, s.credit, maxChunk)
-		s.credit -= n
-		s.mux.mu.Unlock()
-		if err := s.mux.Send(kindBytes, s.id[:], p[written:written+n]); err != nil {
-			return written, err
-		}
-		written += n
-	}
-	return written, nil
-}
-
-// Close drops what is unread, and tells the peer. Closing twice is harmless.
-func (s *Stream) Close() error {
-	s.mux.mu.Lock()
-	if s.closed {
-		s.mux.mu.Unlock()
-		return nil
-	}
-	s.closed, s.unread = true, bytes.Buffer{}
-	s.forget()
-	s.changed.Broadcast()
-	down := s.mux.down
-	s.mux.mu.Unlock()
-	if down {
-		return nil
-	}
-	return s.mux.Send(kindEnd, s.id[:])
-}
-
-// Join copies both ways between a and b until either ends, and closes both. A write that fails ends
-// only its own direction, so that an early answer to a long request still arrives.
+// Join copies both ways between a and b, and closes each when the other ends. A write that fails ends
+// nothing, so that an early answer to a long request still arrives, and a stream is read to its end.
 func Join(a, b io.ReadWriteCloser) {
 	relay := func(to, from io.ReadWriteCloser) {
 		_, _ = io.Copy(lenient{to}, from)

@@ -96,7 +96,7 @@ func (s *suite) converse(ctx context.Context, call *runtime.Job) (io.Writer, *bu
 	call.Stream, call.Stdout = stdin, stdout
 	done := make(chan finished, 1)
 	go func() {
-		result, err := runtime.Once(ctx, s.sandbox, call)
+		result, err := s.execute(ctx, call)
 		_, _ = stdout.CloseWithError(err), stdin.CloseWithError(err)
 		done <- finished{result, err}
 	}()

@@ -4,6 +4,7 @@
 package sandboxtest
 
 import (
+	"context"
 	"strings"
 	"testing"
 	"time"
@@ -21,6 +22,9 @@ type Options struct {
 	// Limits replaces fields of [Limits]. All cases share the memory, disk and process limits, so
 	// that one pool serves them.
 	Limits runtime.Limits
+	// Another, for a tier whose sandboxes have something on the host, returns a second Sandbox that keeps
+	// no pool, and a function that lists the processes, files and cgroups of that one's sandboxes.
+	Another func(*testing.T) (_ runtime.Sandbox, traces func() []string)
 }
 
 // Limits returns limits that are small enough to reach quickly, with time for an emulated guest.
@@ -49,10 +53,15 @@ func Run(t *testing.T, sandbox runtime.Sandbox, options Options) {
 		})
 	}
 	group("Module", moduleCases)
+	group("ModuleLease", moduleLeaseCases)
 	if options.Image == "" {
 		return
 	}
 	group("Command", commandCases)
+	group("Lease", leaseCases)
+	if options.Another != nil {
+		group("LeaseTraces", traceCases)
+	}
 	group("Isolation", isolationCases)
 	group("Limits", limitCases)
 	if options.Python {
@@ -73,6 +82,8 @@ type suite struct {
 	*testing.T
 	Options
 	sandbox runtime.Sandbox
+	// lease, when set, executes the jobs that would each get a sandbox of their own.
+	lease runtime.Lease
 }
 
 func (s *suite) shell(script string) *runtime.Job {
@@ -93,7 +104,14 @@ func (s *suite) try(call *runtime.Job) (*runtime.Result, error) {
 	if err := s.sandbox.Check(s.Context(), call); err != nil {
 		s.Fatalf("Check: %v", err)
 	}
-	return runtime.Once(s.Context(), s.sandbox, call)
+	return s.execute(s.Context(), call)
+}
+
+func (s *suite) execute(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
+	if s.lease != nil {
+		return s.lease.Execute(ctx, call)
+	}
+	return runtime.Once(ctx, s.sandbox, call)
 }
 
 // run expects a result.

@@ -33,7 +33,7 @@ type Config[K comparable, S any] struct {
 	Start func(context.Context, K) (S, error)
 	// Destroy ends a sandbox.
 	Destroy func(S)
-	// Alive, when set, reports whether an idle sandbox can still take a call. It must not block.
+	// Alive reports whether an idle sandbox can still take a call. It must not block.
 	Alive func(S) bool
 }
 
@@ -57,7 +57,7 @@ type Pool[K comparable, S any] struct {
 type shelf[S any] struct {
 	idle     []S
 	starting int
-	// waiting holds the callers of Use that found nothing idle, first come first.
+	// waiting holds the callers of Take that found nothing idle, first come first.
 	waiting []chan outcome[S]
 	used    time.Time
 	// settled is closed and replaced whenever a start ends; failure is the latest start's error.
@@ -92,50 +92,40 @@ func (p *Pool[K, S]) Stocked() bool {
 	return p.size > 0
 }
 
-// Use lends a never-used sandbox to call, and then destroys it in the background. The context of
-// call also ends when the pool closes. An error means that call did not run.
-func (p *Pool[K, S]) Use(ctx context.Context, key K, call func(context.Context, S)) error {
+// Context ends when the pool closes.
+func (p *Pool[K, S]) Context() context.Context { return p.ctx }
+
+// Take returns a never-used sandbox, and the function that has it destroyed in the background. The
+// caller calls that once, at the latest when [Pool.Context] ends, since Close waits for it.
+func (p *Pool[K, S]) Take(ctx context.Context, key K) (sandbox S, discard func(), err error) {
 	p.mu.Lock()
 	if p.closed {
 		p.mu.Unlock()
-		return ErrClosed
+		return sandbox, nil, ErrClosed
 	}
 	p.work.Add(1)
-	p.mu.Unlock()
-	defer p.work.Done()
-	sandbox, err := p.get(ctx, key)
-	if err != nil {
-		return err
-	}
-	defer p.discard(sandbox)
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(p.ctx, cancel)()
-	call(ctx, sandbox)
-	return nil
-}
-
-func (p *Pool[K, S]) get(ctx context.Context, key K) (sandbox S, err error) {
-	p.mu.Lock()
-	if p.closed {
-		p.mu.Unlock()
-		return sandbox, ErrClosed
-	}
-	s := p.shelf(key)
+	ready, s := make(chan outcome[S], 1), p.shelf(key)
 	if len(s.idle) > 0 {
-		sandbox, s.idle = s.idle[0], slices.Clone(s.idle[1:])
+		ready <- outcome[S]{sandbox: s.idle[0]}
+		s.idle = slices.Clone(s.idle[1:])
 		p.refillSoon(key, s)
-		p.mu.Unlock()
-		return sandbox, nil
-	}
-	ready := make(chan outcome[S], 1)
-	s.waiting = append(s.waiting, ready)
-	// Spares wait their turn: starting them now would slow this start.
-	if s.starting < len(s.waiting) {
+	} else if s.waiting = append(s.waiting, ready); s.starting < len(s.waiting) {
+		// Spares wait their turn: starting them now would slow this start.
 		p.start(key, s)
 	}
 	p.mu.Unlock()
 
+	if sandbox, err = p.await(ctx, s, ready); err != nil {
+		p.work.Done()
+		return sandbox, nil, err
+	}
+	return sandbox, func() {
+		p.discard(sandbox)
+		p.work.Done()
+	}, nil
+}
+
+func (p *Pool[K, S]) await(ctx context.Context, s *shelf[S], ready chan outcome[S]) (sandbox S, err error) {
 	select {
 	case got := <-ready:
 		return got.sandbox, got.err
@@ -202,7 +192,7 @@ func (p *Pool[K, S]) Settle() {
 	}
 }
 
-// Close stops the starts and the calls under way, destroys the idle sandboxes, and waits for every teardown.
+// Close stops the starts, destroys the idle sandboxes, and waits until those that were taken are destroyed too.
 func (p *Pool[K, S]) Close() {
 	p.mu.Lock()
 	if !p.closed {
@@ -231,7 +221,7 @@ func (p *Pool[K, S]) shelf(key K) *shelf[S] {
 	}
 	s.used = time.Now()
 	s.idle = slices.DeleteFunc(s.idle, func(sandbox S) bool {
-		dead := p.config.Alive != nil && !p.config.Alive(sandbox)
+		dead := !p.config.Alive(sandbox)
 		if dead {
 			p.work.Go(func() { p.config.Destroy(sandbox) })
 		}
@@ -307,7 +297,7 @@ func (p *Pool[K, S]) start(key K, s *shelf[S]) {
 }
 
 // place takes the lock, and hands the end of a start to the first who waits, or to the shelf. A failed
-// start is not retried until the next Use.
+// start is not retried until the next Take.
 func (p *Pool[K, S]) place(key K, s *shelf[S], sandbox S, err error) (unwanted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()

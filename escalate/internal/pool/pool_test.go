@@ -52,8 +52,8 @@ func inBubble(t *testing.T, size int, test func(*testing.T, *tier)) {
 		test(t, p)
 		p.Close()
 		p.expectLive(t, 0)
-		if err := p.Use(t.Context(), "a", nil); !errors.Is(err, ErrClosed) {
-			t.Errorf("Use after Close: %v", err)
+		if _, _, err := p.Take(t.Context(), "a"); !errors.Is(err, ErrClosed) {
+			t.Errorf("Take after Close: %v", err)
 		}
 	})
 }
@@ -61,14 +61,15 @@ func inBubble(t *testing.T, size int, test func(*testing.T, *tier)) {
 // call uses one sandbox, and returns how long that took.
 func (p *tier) call(t *testing.T, key string) time.Duration {
 	start := time.Now()
-	err := p.Use(t.Context(), key, func(_ context.Context, s *sandbox) {
-		if s.key != key || s.used.Swap(true) || s.destroyed.Load() || s.dead.Load() {
-			t.Errorf("a call for %q got a sandbox that is used, dead or for %q", key, s.key)
-		}
-	})
+	s, discard, err := p.Take(t.Context(), key)
 	if err != nil {
-		t.Errorf("Use: %v", err)
+		t.Errorf("Take: %v", err)
+		return 0
 	}
+	if s.key != key || s.used.Swap(true) || s.destroyed.Load() || s.dead.Load() {
+		t.Errorf("a call for %q got a sandbox that is used, dead or for %q", key, s.key)
+	}
+	discard()
 	return time.Since(start)
 }
 
@@ -130,8 +131,8 @@ func TestDeadAndUnwantedSandboxesGo(t *testing.T) {
 func TestAFailedStartIsReportedAndNotRetried(t *testing.T) {
 	inBubble(t, 2, func(t *testing.T, p *tier) {
 		p.broken.Store(true)
-		if err := p.Use(t.Context(), "a", nil); !errors.Is(err, errBroken) {
-			t.Errorf("Use: %v", err)
+		if _, _, err := p.Take(t.Context(), "a"); !errors.Is(err, errBroken) {
+			t.Errorf("Take: %v", err)
 		}
 		time.Sleep(time.Minute)
 		if starts := p.starts.Load(); starts != 1 {
@@ -149,8 +150,8 @@ func TestACancelledWaitLeaksNothing(t *testing.T) {
 	inBubble(t, 0, func(t *testing.T, p *tier) {
 		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
 		defer cancel()
-		if err := p.Use(ctx, "a", nil); !errors.Is(err, context.DeadlineExceeded) {
-			t.Errorf("Use: %v", err)
+		if _, _, err := p.Take(ctx, "a"); !errors.Is(err, context.DeadlineExceeded) {
+			t.Errorf("Take: %v", err)
 		}
 		time.Sleep(time.Minute)
 		p.expectLive(t, 0)
@@ -167,12 +168,14 @@ func TestNothingWaitsUntilThePoolIsStocked(t *testing.T) {
 
 func TestCloseEndsACallAndWaitsForItsTeardown(t *testing.T) {
 	inBubble(t, 0, func(t *testing.T, p *tier) {
-		go func() {
-			_ = p.Use(context.Background(), "a", func(ctx context.Context, _ *sandbox) {
-				<-ctx.Done()
-				time.Sleep(time.Second)
-			})
-		}()
+		_, discard, err := p.Take(t.Context(), "a")
+		if err != nil {
+			t.Fatal(err)
+		}
+		context.AfterFunc(p.Context(), func() {
+			time.Sleep(time.Second)
+			discard()
+		})
 		time.Sleep(time.Minute)
 		p.expectLive(t, 1)
 	})

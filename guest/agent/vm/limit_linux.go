@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/agent"
 )
 
 const (
@@ -28,13 +28,22 @@ func enableControllers(names string) error {
 	return os.WriteFile(cgroupRoot+"/cgroup.subtree_control", []byte(names), 0)
 }
 
-// limitDisk leaves the call its share of the scratch space, beyond what booting has used.
-func limitDisk(limits channel.Limits) error {
+// booted is the scratch space that booting has used, or -1 before the first call or rehearsal.
+var booted int64 = -1
+
+// limitDisk leaves the call its share of the scratch space, beyond what booting has used. What the
+// lease's earlier calls have left counts against that share.
+func limitDisk(limits agent.Limits) error {
 	var space unix.Statfs_t
 	if err := unix.Statfs(scratchHandle, &space); err != nil {
 		return os.NewSyscallError("statfs", err)
 	}
-	size := limits.Disk + int64(space.Blocks-space.Bfree)*space.Bsize
+	used := int64(space.Blocks-space.Bfree) * space.Bsize
+	if booted < 0 {
+		booted = used
+	}
+	// A tmpfs cannot shrink below its content.
+	size := max(booted+limits.Disk, used)
 	return os.NewSyscallError("limiting the disk", unix.Mount("", scratchHandle, "", unix.MS_REMOUNT|plain, fmt.Sprintf("size=%d", size)))
 }
 

@@ -14,7 +14,7 @@ import (
 // user is the uid and gid of the call's processes.
 const user = 1000
 
-// Main boots the guest, serves one call and stops the machine. It must run as PID 1 of an
+// Main boots the guest, serves one lease and stops the machine. It must run as PID 1 of an
 // initramfs, and never returns.
 func Main(modules agent.ModuleRunner) {
 	data, err := os.ReadFile("/" + handshake.SettingsFile)

@@ -14,16 +14,16 @@ const nobody = 65534
 
 func serveContainer(args []string) error {
 	flags := flag.NewFlagSet("serve", flag.ExitOnError)
-	nproc := flags.Bool("nproc", false, "bound processes by RLIMIT_NPROC")
+	nproc := flags.Int("nproc", 0, "bound the tool's processes by RLIMIT_NPROC")
 	if err := flags.Parse(args); err != nil {
 		return err
 	}
-	a, err := agent.New(agent.Config{Modules: runModule, UID: nobody, GID: nobody, Env: os.Environ(), LimitProcesses: *nproc})
+	a, err := agent.New(agent.Config{Modules: runModule, UID: nobody, GID: nobody, Env: os.Environ(), Processes: *nproc})
 	if err != nil {
 		return err
 	}
 	return a.Serve(struct {
-		io.Reader
+		io.ReadCloser
 		io.Writer
 	}{os.Stdin, os.Stdout})
 }

@@ -2,8 +2,8 @@
 
 // Command cordon-guest is process 1 in Cordon's containers and VMs.
 //
-//	cordon-guest serve [-nproc]   in a container, on stdin and stdout
-//	cordon-guest [vm]             as a VM's init
+//	cordon-guest serve [-nproc N]   in a container, on stdin and stdout
+//	cordon-guest [vm]               as a VM's init
 package main
 
 import (

@@ -4,10 +4,12 @@ package main
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 	"net"
 	"net/http"
 	"os"
+	"runtime/debug"
 
 	"github.com/cordon/cordon/escalate/internal/fault"
 	"github.com/cordon/cordon/guest/agent"
@@ -17,16 +19,26 @@ import (
 	"github.com/cordon/cordon/wasm"
 )
 
+// tier is that of the lease's latest execution. Closing it waits for the next, since the
+// sandbox goes as a whole after the last.
+var tier *wasm.Sandbox
+
 // runModule runs the call on the same Wasm tier as the host's, which is why the output is the same.
-// Nothing is closed afterwards: the sandbox goes as a whole.
 func runModule(request *agent.ModuleCall) agent.ModuleResult {
+	if tier != nil {
+		_ = tier.Close()
+		debug.FreeOSMemory() // The sandbox has room for one execution.
+	}
 	ctx, call := context.Background(), newCall(request)
-	sandbox, err := compile(ctx, request.Module, call.Module)
+	err := json.Unmarshal(request.Limits, &call.Limits)
+	if err == nil {
+		tier, err = compile(ctx, request.Module, call.Module)
+	}
 	if err != nil {
 		return agent.ModuleResult{Exit: channel.Exit{Fault: fault.From(err)}}
 	}
 	request.Started()
-	result, err := runtime.Once(ctx, sandbox, call)
+	result, err := runtime.Once(ctx, tier, call)
 	if err != nil {
 		return agent.ModuleResult{Exit: channel.Exit{Fault: fault.From(err)}}
 	}
@@ -67,13 +79,8 @@ func importCode(sandbox *wasm.Sandbox, sent *channel.Module, module *runtime.Mod
 }
 
 func newCall(request *agent.ModuleCall) *runtime.Job {
-	limits := request.Limits
 	call := &runtime.Job{
-		Call: runtime.Call{Tool: request.Tool, Args: request.Args, Limits: runtime.Limits{
-			Timeout: limits.Timeout, Memory: runtime.Size(limits.Memory), Input: runtime.Size(limits.Input),
-			Output: runtime.Size(limits.Output), Disk: runtime.Size(limits.Disk), Files: limits.Files,
-		}},
-		Module: newModule(request.Module), Progress: request.Progress,
+		Call: runtime.Call{Tool: request.Tool, Args: request.Args}, Module: newModule(request.Module), Progress: request.Progress,
 	}
 	call.WASI = runtime.WASI{Argv: channel.Strings(request.Module.Argv), Env: channel.Strings(request.Module.Env)}
 	call.Stdin = &runtime.File{Data: request.Module.Stdin}

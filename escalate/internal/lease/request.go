@@ -1,9 +1,10 @@
-package session
+package lease
 
 import (
 	"bufio"
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"io"
 	"os"
@@ -17,12 +18,11 @@ import (
 )
 
 // newRequest describes the call, and places a Command's files when the tier shows them by a mount.
-func (s *Session) newRequest(ctx context.Context, call *runtime.Job) (request *channel.Request, err error) {
-	limits := call.Limits
-	request = &channel.Request{Tool: call.Tool, Limits: channel.Limits{
-		Timeout: limits.Timeout, Memory: int64(limits.Memory), Input: int64(limits.Input), Output: int64(limits.Output),
-		Disk: int64(limits.Disk), Files: limits.Files, Processes: limits.Processes,
-	}}
+func (l *lease) newRequest(ctx context.Context, call *runtime.Job) (request *channel.Request, err error) {
+	request = &channel.Request{Tool: call.Tool}
+	if request.Limits, err = json.Marshal(call.Limits); err != nil {
+		return nil, err
+	}
 	if call.Network != nil {
 		request.Network = &channel.Network{CACert: call.Network.CACert(), Env: call.Network.Env()}
 	}
@@ -48,9 +48,9 @@ func (s *Session) newRequest(ctx context.Context, call *runtime.Job) (request *c
 			return nil, runtime.Errorf(runtime.ErrInvalidInput, "%w: rename one of the inputs", err)
 		}
 	}
-	if s.options.InputDir != "" {
+	if l.inputDir != "" {
 		request.Files = nil
-		if err := writeInputs(s.options.InputDir, call.Files); err != nil {
+		if err := writeInputs(l.inputDir, call.Files); err != nil {
 			return nil, runtime.Errorf(runtime.ErrToolFailed, "handing the input files to the sandbox: %w", err)
 		}
 	}
@@ -68,7 +68,7 @@ func describeCommand(call *runtime.Job) (*channel.Command, error) {
 	return &channel.Command{
 		Image: cmp.Or(command.Image, "default"), Argv: channel.Bytes(command.Argv), Env: channel.Bytes(command.Env),
 		Language: command.Language, Source: []byte(command.Source),
-		Stdin: call.Stdin != nil || call.Stream != nil, Unbounded: call.Stdout != nil,
+		Stdin: call.Stdin != nil || call.Stream != nil, Stdout: call.Stdout != nil,
 	}, nil
 }
 
@@ -91,16 +91,21 @@ func describeModule(ctx context.Context, module *runtime.Module) (*channel.Modul
 	return described, nil
 }
 
-// writeInputs sets each mode outright: the sandbox's user is not this one, whatever the umask is.
+// writeInputs replaces the previous execution's files. It sets each mode outright: the sandbox's user
+// is not this one, whatever the umask is.
 func writeInputs(dir string, files []runtime.File) error {
-	if len(files) == 0 {
-		return nil
-	}
 	root, err := os.OpenRoot(dir)
 	if err != nil {
 		return err
 	}
 	defer root.Close()
+	old, err := os.ReadDir(dir)
+	for _, entry := range old {
+		err = errors.Join(err, root.RemoveAll(entry.Name()))
+	}
+	if err != nil {
+		return err
+	}
 	for _, file := range files {
 		if err := root.MkdirAll(path.Dir(file.Name), 0o755); err != nil {
 			return err

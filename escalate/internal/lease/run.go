@@ -1,6 +1,7 @@
-package session
+package lease
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -8,7 +9,6 @@ import (
 	"io"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"github.com/cordon/cordon/escalate/internal/fault"
@@ -32,79 +32,111 @@ const (
 	compileTime  = 2 * time.Minute / (1 << 20)
 )
 
-var errDeadline = errors.New("the host's deadline passed")
+var (
+	errDeadline = errors.New("the host's deadline passed")
+	errLost     = errors.New("the sandbox was lost")
+)
 
-// run is the state of one call. The goroutine of Run owns all that has no lock or atomic type.
+// run is the state of one execution, which its goroutine owns.
 type run struct {
-	*Session
+	*lease
 	call    *runtime.Job
-	mux     *channel.Mux
 	decoder *wire.Decoder
-	// sent is closed when the request is out, and frames may follow it.
-	sent chan struct{}
+	serving sync.WaitGroup
+	// kills counts the processes that were killed for memory before the execution.
+	kills int64
 
 	deadline time.Time
 	watchdog *time.Timer
 
 	started, ended time.Time
 	exit           *channel.Exit
+	stdout, stderr []byte
+	truncated      bool
 	outputs        names
 	outputBytes    int64
 	lost           string
-
-	connections atomic.Int32
-	serving     sync.WaitGroup
 }
 
-// Run executes the call, and closes the Session. It fills all of the Result but Sandbox and Usage.Acquire.
-func (s *Session) Run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
-	defer s.Close()
-	request, err := s.newRequest(ctx, call)
+// run ends the lease unless the agent has seen the execution through.
+func (l *lease) run(ctx context.Context, call *runtime.Job) (*runtime.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(l.life, cancel)()
+	request, err := l.newRequest(ctx, call)
 	if err != nil {
 		return nil, err
 	}
-	inner, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	context.AfterFunc(inner, func() { _ = s.Close() })
-
-	r := &run{Session: s, call: call, decoder: newDecoder(call), sent: make(chan struct{}), outputs: names{}}
-	r.mux = channel.NewMux(afterRequest{r})
-	r.watchdog = time.AfterFunc(time.Hour, func() { cancel(errDeadline) })
-	defer r.watchdog.Stop()
+	r := &run{lease: l, call: call, decoder: newDecoder(call), outputs: names{}}
+	if l.used {
+		r.kills, l.waited = l.MemoryKills(), 0
+	}
+	l.used = true
+	r.watchdog = time.AfterFunc(time.Hour, func() { l.end(errDeadline) })
 	r.setDeadline(time.Now().Add(startAllowance(request)))
 
-	stdin, stdoutStream, stderrStream := r.mux.Standard()
-	var stream io.Writer
-	if call.Module == nil {
-		stream = call.Stdout
+	err = r.converse(ctx, request)
+	r.watchdog.Stop()
+	stopped := context.Cause(l.life)
+	if err != nil {
+		l.end(err)
 	}
-	stdout := collect(stdoutStream, stream, call.Limits.Output, cancel)
-	stderr := collect(stderrStream, nil, call.Limits.Output, cancel)
-	go func() {
-		// A write fails only when the sandbox is gone, which the reader reports.
-		_ = sendRequest(s.conn, request)
-		close(r.sent)
-		if request.Command != nil && request.Command.Stdin {
-			feed(stdin, call)
-		}
-	}()
-
-	err = r.readFrames(inner)
-	_ = s.Close()
-	r.mux.Shutdown()
-	stdout.wait(inner)
-	stderr.wait(inner)
-	stopped := context.Cause(inner)
-	cancel(nil)
+	cancel()
 	r.serving.Wait()
-
-	if ctx.Err() != nil {
-		return nil, fmt.Errorf("%s was stopped: %w", call.Tool, ctx.Err())
-	}
 	if err := r.settle(err, stopped); err != nil {
 		return nil, err
 	}
-	return r.result(stdout, stderr)
+	return r.result()
+}
+
+// converse sends the request and takes in the answer, streams and all.
+func (r *run) converse(ctx context.Context, request *channel.Request) (err error) {
+	if command := request.Command; command != nil && (command.Stdin || command.Stdout) {
+		stdio, err := r.mux.OpenStream()
+		if err != nil {
+			return errLost
+		}
+		defer r.relay(stdio)()
+	}
+	// A write fails only when the sandbox is gone, which the reader reports.
+	_ = sendRequest(r.control, request)
+	if err = r.readFrames(ctx); err != nil {
+		_ = r.conn.Close()
+	}
+	return err
+}
+
+// relay joins a Command's stream to the job's standard input and output, and returns the function
+// that waits for the last of the output.
+func (r *run) relay(stdio io.ReadWriteCloser) (finish func()) {
+	go func(file *runtime.File, source io.Reader) {
+		// A source that fails counts as one that ends.
+		if file != nil {
+			_, _ = stdio.Write(file.Data)
+		} else if source != nil {
+			_, _ = io.Copy(stdio, source)
+		}
+		_ = stdio.Close()
+	}(r.call.Stdin, r.call.Stream)
+	drained := make(chan struct{})
+	go func() {
+		defer close(drained)
+		if _, err := io.Copy(cmp.Or(r.call.Stdout, io.Discard), stdio); err != nil {
+			r.end(runtime.Errorf(runtime.ErrToolFailed, "passing on the output: %w", err))
+		}
+	}()
+	return func() {
+		_ = stdio.Close()
+		select {
+		case <-drained:
+		case <-r.life.Done():
+			// The caller's sink may be blocked for good.
+			select {
+			case <-drained:
+			case <-time.After(time.Second):
+			}
+		}
+	}
 }
 
 func startAllowance(request *channel.Request) time.Duration {
@@ -129,14 +161,6 @@ func newDecoder(call *runtime.Job) *wire.Decoder {
 	return decoder
 }
 
-// afterRequest keeps frames from cutting into the request.
-type afterRequest struct{ *run }
-
-func (w afterRequest) Write(p []byte) (int, error) {
-	<-w.sent
-	return w.conn.Write(p)
-}
-
 func (r *run) setDeadline(deadline time.Time) {
 	r.deadline = deadline
 	r.watchdog.Reset(time.Until(deadline))
@@ -144,14 +168,13 @@ func (r *run) setDeadline(deadline time.Time) {
 
 // readFrames returns nil after the agent's last frame.
 func (r *run) readFrames(ctx context.Context) error {
-	<-r.stirred
-	for frames := wire.NewReader(r.source); ; {
+	for frames := wire.NewReader(r.control); ; {
 		kind, payload, err := frames.Next()
 		switch {
 		case errors.Is(err, wire.ErrMalformed):
 			return err
 		case err != nil || ctx.Err() != nil:
-			return ErrLost
+			return errLost
 		case kind == channel.Done && r.exit != nil:
 			return nil
 		}
@@ -172,18 +195,29 @@ func (r *run) handle(ctx context.Context, kind wire.Kind, payload []byte) error 
 		if err := json.Unmarshal(payload, r.exit); err != nil {
 			return fmt.Errorf("%w: the exit report is not JSON", wire.ErrMalformed)
 		}
+	case kind == channel.Stdout:
+		r.stdout = r.keep(r.stdout, payload)
+	case kind == channel.Stderr:
+		r.stderr = r.keep(r.stderr, payload)
 	case kind == channel.Lost && !running && r.lost == "" && len(payload) > 0:
 		r.lost = strings.ToValidUTF8(string(payload[:min(len(payload), wire.MaxField)]), "\uFFFD")
-	case (kind == channel.Proxy || kind == channel.Fetch) && r.call.Network != nil:
-		return r.accept(ctx, kind, payload)
+	case kind == channel.Connect && running && r.call.Network != nil:
+		return r.connect(ctx)
 	case kind == wire.Progress && r.call.Module != nil:
 		return r.decoder.Add(kind, payload)
 	case kind >= 'A' && kind <= 'Z' && kind != wire.Failure && !running:
 		return r.addToReply(kind, payload)
 	default:
-		return r.mux.Deliver(kind, payload)
+		return fmt.Errorf("%w: an unexpected frame of kind %q", wire.ErrMalformed, kind)
 	}
 	return nil
+}
+
+// keep adds to an output as much as its limit has room for.
+func (r *run) keep(output, more []byte) []byte {
+	fitting := min(int64(len(more)), int64(r.call.Limits.Output)-int64(len(output)))
+	r.truncated = r.truncated || fitting < int64(len(more))
+	return append(output, more[:fitting]...)
 }
 
 func (r *run) addToReply(kind wire.Kind, payload []byte) error {
@@ -214,7 +248,7 @@ func (r *run) settle(err, stopped error) error {
 	call := r.call
 	switch {
 	case stopped != nil && !errors.Is(stopped, errDeadline):
-		return stopped
+		return fmt.Errorf("%s was stopped: %w", call.Tool, stopped)
 	case stopped != nil && r.started.IsZero():
 		return runtime.Errorf(runtime.ErrToolFailed, "the sandbox did not start %s in time: try again, or run `cordon doctor`", call.Tool)
 	case stopped != nil:
@@ -222,13 +256,16 @@ func (r *run) settle(err, stopped error) error {
 			return runtime.TimeoutError(call)
 		}
 		r.abandon(channel.Exit{TimedOut: true})
-	case errors.Is(err, ErrLost) && r.outOfMemory():
+	case errors.Is(err, errLost) && r.outOfMemory():
 		if call.Module != nil {
 			return runtime.MemoryError(call)
 		}
 		r.abandon(channel.Exit{OutOfMemory: true})
-	case errors.Is(err, ErrLost):
-		return runtime.Errorf(runtime.ErrToolFailed, "the sandbox ended while %s was running: try again, or run `cordon doctor`", call.Tool).Because(ErrLost)
+	case errors.Is(err, errLost):
+		if why := r.WhyLost(); why != nil {
+			return runtime.Errorf(runtime.ErrToolFailed, "%w while %s ran, so its sandbox was destroyed: call it again", why, call.Tool)
+		}
+		return runtime.Errorf(runtime.ErrToolFailed, "the sandbox ended while %s was running: try again, or run `cordon doctor`", call.Tool)
 	case errors.Is(err, wire.ErrMalformed):
 		return runtime.Errorf(runtime.ErrToolFailed, "the sandbox of %s broke the protocol, and was destroyed: %w", call.Tool, err)
 	case err != nil:
@@ -253,9 +290,9 @@ func (r *run) abandon(exit channel.Exit) {
 	r.decoder.Reply = wire.Reply{Warnings: []string{"the whole sandbox was killed, so any output files are lost"}}
 }
 
-func (r *run) outOfMemory() bool { return r.options.OutOfMemory != nil && r.options.OutOfMemory() }
+func (r *run) outOfMemory() bool { return r.MemoryKills() > r.kills }
 
-func (r *run) result(stdout, stderr *output) (*runtime.Result, error) {
+func (r *run) result() (*runtime.Result, error) {
 	result, err := runtime.ReplyResult(&r.decoder.Reply)
 	if err != nil {
 		return nil, err
@@ -263,17 +300,15 @@ func (r *run) result(stdout, stderr *output) (*runtime.Result, error) {
 	if r.call.Module == nil || !r.exit.Reply {
 		result.Reply = nil
 	}
-	var cutOut, cutErr bool
-	result.Stdout, cutOut = stdout.take()
-	result.Stderr, cutErr = stderr.take()
-	result.Truncated = cutOut || cutErr || r.exit.Truncated
+	result.Stdout, result.Stderr, result.Truncated = r.stdout, r.stderr, r.truncated || r.exit.Truncated
 	result.ExitCode, result.Lost = r.exit.Code, r.lost
 	if r.exit.TimedOut {
 		result.Killed = runtime.KilledTimeout
 	} else if r.exit.OutOfMemory {
 		result.Killed = runtime.KilledMemory
 	}
-	result.Usage.PeakMemory = max(r.exit.PeakMemory, 0)
+	result.Sandbox.Backend = r.backend
+	result.Usage.Acquire, result.Usage.PeakMemory = r.waited, max(r.exit.PeakMemory, r.PeakMemory(), 0)
 	if !r.started.IsZero() {
 		result.Usage.Run = r.ended.Sub(r.started)
 	}

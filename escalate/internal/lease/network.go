@@ -1,4 +1,4 @@
-package session
+package lease
 
 import (
 	"context"
@@ -7,7 +7,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"sync"
 
 	"github.com/cordon/cordon/escalate/internal/fault"
 	"github.com/cordon/cordon/guest/channel"
@@ -16,51 +15,48 @@ import (
 )
 
 const (
-	// maxHandlers exceeds the open connections, since a handler outlives its connection by a moment.
-	maxHandlers = 4 * channel.MaxConnections
 	// maxFetchHead bounds the method, URL and headers of a Module's request.
 	maxFetchHead = 256 << 10
+	// maxStreams bounds those of a whole lease, since yamux remembers each that the agent never acknowledges.
+	maxStreams = 1 << 20
 )
 
-// accept serves a connection that the sandbox opens to the broker.
-func (r *run) accept(ctx context.Context, kind wire.Kind, payload []byte) error {
-	if r.connections.Add(1) > maxHandlers {
-		return fmt.Errorf("%w: more than %d connections", wire.ErrMalformed, channel.MaxConnections)
+// connect gives the sandbox a connection to this execution's broker. An agent that keeps to
+// [channel.MaxConnections] waits here for a moment at most.
+func (r *run) connect(ctx context.Context) error {
+	select {
+	case r.connections <- struct{}{}:
+	case <-ctx.Done():
+		return errLost
 	}
-	stream, err := r.mux.Accept(payload)
+	stream, err := r.mux.OpenStream()
 	if err != nil {
-		return err
+		return errLost
+	} else if stream.StreamID()/2 > maxStreams {
+		return fmt.Errorf("%w: more than %d connections", wire.ErrMalformed, maxStreams)
 	}
-	r.serving.Go(func() {
-		defer r.connections.Add(-1)
-		defer stream.Close()
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		if kind == channel.Proxy {
-			serveProxy(ctx, r.call.Network, stream)
-			return
-		}
-		go func() {
-			select {
-			case <-stream.Ended():
-				cancel()
-			case <-ctx.Done():
-			}
-		}()
-		serveFetch(ctx, r.call.Network, stream)
-	})
-	return nil
-}
-
-// serveProxy puts a pipe before the stream, for the deadlines that HTTP and TLS need.
-func serveProxy(ctx context.Context, network runtime.Network, stream *channel.Stream) {
+	// Closing a stream only ends its writing, whereas the broker needs a connection that it can cut.
 	ours, theirs := net.Pipe()
 	ctx, cancel := context.WithCancel(ctx)
-	var proxy sync.WaitGroup
-	proxy.Go(func() { network.ServeProxy(ctx, theirs) })
-	channel.Join(ours, stream)
-	cancel()
-	proxy.Wait()
+	context.AfterFunc(ctx, func() { _ = theirs.Close() })
+	network, module, served := r.call.Network, r.call.Module != nil, make(chan struct{})
+	r.serving.Go(func() {
+		defer close(served)
+		defer cancel()
+		if module {
+			serveFetch(ctx, network, theirs)
+		} else {
+			network.ServeProxy(ctx, theirs)
+		}
+	})
+	// The execution need not wait for the agent to close its side.
+	go func(tokens chan struct{}) {
+		channel.Join(ours, stream)
+		cancel()
+		<-served
+		<-tokens
+	}(r.connections)
+	return nil
 }
 
 // serveFetch carries one request of a Module. A failed write means that nobody is left to tell.

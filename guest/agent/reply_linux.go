@@ -1,4 +1,4 @@
-package channel
+package agent
 
 import (
 	"fmt"
@@ -7,8 +7,8 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 )
 
-// EncodeReply emits the frames that a [wire.Decoder] turns back into reply, which has no Failure.
-func EncodeReply(reply *wire.Reply, emit func(wire.Kind, []byte)) {
+// encodeReply emits the frames that a [wire.Decoder] turns back into reply, which has no Failure.
+func encodeReply(reply *wire.Reply, emit func(wire.Kind, []byte)) {
 	long := func(kind wire.Kind, data []byte) {
 		for piece := range slices.Chunk(data, wire.MaxPayload) {
 			emit(kind, piece)
