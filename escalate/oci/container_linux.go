@@ -37,13 +37,13 @@ type container struct {
 
 // start returns a container whose agent is waiting for a request.
 func (s *Sandbox) start(ctx context.Context, k kind) (*lease.Sandbox, error) {
-	in, err := s.driver.attach(ctx)
+	in, err := s.driver.attach()
 	if err != nil {
 		return nil, err
 	}
 	for attempt := 1; ; attempt++ {
 		c := &container{id: in.containerID(s.driver.serial.Add(1)), driver: s.driver, instance: in}
-		c.dir = filepath.Join(in.dir, c.id)
+		c.dir = filepath.Join(in.Dir, c.id)
 		sandbox, err := s.launch(ctx, c, k)
 		if err == nil {
 			return sandbox, nil
@@ -121,7 +121,7 @@ func (s *Sandbox) describe(c *container, k kind) (record containers.Container, i
 	if err != nil {
 		return record, "", err
 	}
-	record.ID, record.Labels = c.id, map[string]string{instanceLabel: c.instance.name}
+	record.ID, record.Labels = c.id, map[string]string{instanceLabel: c.instance.ID}
 	record.Spec, err = typeurl.MarshalAny(blueprint{
 		id: c.id, gvisor: s.tier == runtime.GVisor, root: k.image.Root, env: k.image.Env,
 		agent: filepath.Base(agent), agentSource: agents, inputs: inputs, views: stageViews(k.views, c.dir),

@@ -47,7 +47,7 @@ func New(config Config, store *image.Store) *Driver {
 func (d *Driver) Close() error { return errors.Join(d.container.Close(), d.gvisor.Close()) }
 
 // attach returns this process's instance, and makes it on the first call.
-func (d *Driver) attach(ctx context.Context) (*instance, error) {
+func (d *Driver) attach() (*instance, error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	if d.instance != nil {
@@ -57,7 +57,7 @@ func (d *Driver) attach(ctx context.Context) (*instance, error) {
 	if finding.Status == runtime.StatusMissing {
 		return nil, errors.New(finding.Detail)
 	}
-	in, err := newInstance(ctx, d.config.StateDir, socket, d.config.Namespace)
+	in, err := newInstance(d.config.StateDir, socket, d.config.Namespace)
 	if err != nil {
 		return nil, err
 	}
@@ -66,7 +66,7 @@ func (d *Driver) attach(ctx context.Context) (*instance, error) {
 	return in, nil
 }
 
-// startSweep cleans up after dead processes, once and off the path of any call. The caller holds d.mu.
+// startSweep cleans up after dead processes, once and off the path of any call.
 func (d *Driver) startSweep() {
 	d.sweepOnce.Do(func() {
 		d.sweeping.Go(func() {

@@ -50,7 +50,7 @@ func newDriver(t testing.TB, config Config) *Driver {
 			t.Errorf("Close: %v", err)
 		}
 		if d.instance != nil {
-			eventually(t, "nothing is left after Close", func() []string { return traces(d.instance.name, d.config.StateDir) })
+			eventually(t, "nothing is left after Close", func() []string { return traces(d.instance.ID, d.config.StateDir) })
 		}
 		_ = store.Close()
 	})

@@ -3,14 +3,12 @@ package oci
 import (
 	"cmp"
 	"context"
-	"crypto/rand"
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,7 +18,7 @@ import (
 	"github.com/containerd/containerd/v2/defaults"
 	"golang.org/x/sys/unix"
 
-	"github.com/cordon/cordon/internal/filelock"
+	"github.com/cordon/cordon/escalate/internal/claim"
 )
 
 const (
@@ -33,14 +31,12 @@ const (
 	restartTime = 10 * time.Second
 )
 
-var instanceName = regexp.MustCompile(`^cordon-[a-z2-7]{12}$`)
+var instances = claim.Scheme{Prefix: "cordon-", Random: 12, LockFile: "lock"}
 
-// instance is one process's share of containerd: a folder that it keeps locked, and the containers
-// and cgroups whose names start with the folder's. Whoever gets the lock may remove all of these,
-// which is how a killed Cordon is cleaned up after and a living one is left alone.
+// instance is one process's share of containerd: a claimed folder, and the containers and cgroups
+// whose names start with the folder's.
 type instance struct {
-	name, dir string
-	lock      *filelock.Lock
+	claim.Claim `json:"-"`
 	// Socket is empty for a private containerd.
 	Socket    string `json:"socket,omitempty"`
 	Namespace string `json:"namespace"`
@@ -50,30 +46,15 @@ type instance struct {
 	daemon *daemon
 }
 
-// lockState keeps a sweep from seeing a folder that its owner has made but not yet locked.
-func lockState(ctx context.Context, stateDir string) (*filelock.Lock, error) {
-	if err := os.MkdirAll(stateDir, 0o700); err != nil {
-		return nil, err
-	}
-	return filelock.Wait(ctx, filepath.Join(stateDir, "lock"), nil)
-}
-
-func newInstance(ctx context.Context, stateDir, socket, namespace string) (*instance, error) {
-	guard, err := lockState(ctx, stateDir)
+func newInstance(stateDir, socket, namespace string) (*instance, error) {
+	folder, err := instances.New(stateDir)
 	if err != nil {
 		return nil, err
 	}
-	defer guard.Release()
-	in := &instance{name: "cordon-" + strings.ToLower(rand.Text()[:12]), Socket: socket, Namespace: namespace}
-	in.dir = filepath.Join(stateDir, in.name)
-	if err := os.Mkdir(in.dir, 0o700); err != nil {
-		return nil, err
-	}
+	in := &instance{Claim: folder, Socket: socket, Namespace: namespace}
 	record, _ := json.Marshal(in) // Strings always encode.
-	if err := os.WriteFile(filepath.Join(in.dir, "instance.json"), record, 0o600); err != nil {
-		return nil, err
-	}
-	if in.lock, err = filelock.Try(filepath.Join(in.dir, "lock")); err != nil {
+	if err := os.WriteFile(filepath.Join(in.Dir, "instance.json"), record, 0o600); err != nil {
+		in.Release()
 		return nil, err
 	}
 	return in, nil
@@ -81,35 +62,21 @@ func newInstance(ctx context.Context, stateDir, socket, namespace string) (*inst
 
 // sweep removes what dead processes have left. What it cannot remove waits for the next sweep.
 func sweep(ctx context.Context, stateDir string) error {
-	guard, err := lockState(ctx, stateDir)
-	if err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(stateDir)
-	var dead []*instance
-	for _, entry := range entries {
-		in := &instance{name: entry.Name(), dir: filepath.Join(stateDir, entry.Name())}
-		if !instanceName.MatchString(in.name) {
-			continue
-		}
-		if in.lock, _ = filelock.Try(filepath.Join(in.dir, "lock")); in.lock != nil {
-			// Without a record, the process died before it started anything.
-			record, _ := os.ReadFile(filepath.Join(in.dir, "instance.json"))
-			_ = json.Unmarshal(record, in)
-			dead = append(dead, in)
-		}
-	}
-	guard.Release()
-	for _, in := range dead {
+	abandoned, err := instances.Abandoned(stateDir)
+	for _, folder := range abandoned {
+		// Without a record, the process died before it started anything.
+		in := &instance{Claim: folder}
+		record, _ := os.ReadFile(filepath.Join(in.Dir, "instance.json"))
+		_ = json.Unmarshal(record, in)
 		err = errors.Join(err, in.close(ctx, true))
 	}
 	return err
 }
 
 // containerID ends in a letter so that no id starts with another: runsc takes an id for a prefix.
-func (in *instance) containerID(serial int64) string { return fmt.Sprintf("%s-%dc", in.name, serial) }
+func (in *instance) containerID(serial int64) string { return fmt.Sprintf("%s-%dc", in.ID, serial) }
 
-func (in *instance) runDir() string { return filepath.Join(runDir, in.name) }
+func (in *instance) runDir() string { return filepath.Join(runDir, in.ID) }
 
 // connect returns a working link. It starts a private containerd, or starts it again, as needed.
 func (in *instance) connect(ctx context.Context) (*link, error) {
@@ -142,24 +109,24 @@ func (in *instance) connect(ctx context.Context) (*link, error) {
 // close removes all that the instance has on the host. Unless it is dirty, its containers are known
 // to be gone. If containerd cannot be asked, the sandboxes are killed and the folder stays for a sweep.
 func (in *instance) close(ctx context.Context, dirty bool) error {
-	defer in.lock.Release()
+	defer in.Release()
 	var err error
 	if dirty && (in.Socket != "" || exists(in.runDir())) {
 		var l *link
 		if l, err = in.connect(ctx); err == nil {
-			err = l.removeAll(ctx, in.name)
+			err = l.removeAll(ctx, in.ID)
 		}
 	}
 	in.link.close()
 	in.daemon.stop()
 	if dirty && !in.reap(ctx) {
-		return errors.Join(err, fmt.Errorf("processes of %s outlive SIGKILL", in.name))
+		return errors.Join(err, fmt.Errorf("processes of %s outlive SIGKILL", in.ID))
 	}
-	sandboxes, _ := os.ReadDir(in.dir)
+	sandboxes, _ := os.ReadDir(in.Dir)
 	for _, entry := range sandboxes {
 		if entry.IsDir() {
 			_ = os.Remove(in.shimSocket(entry.Name()))
-			if err := removeSandboxDir(filepath.Join(in.dir, entry.Name())); err != nil {
+			if err := removeSandboxDir(filepath.Join(in.Dir, entry.Name())); err != nil {
 				return err
 			}
 		}
@@ -173,7 +140,7 @@ func (in *instance) close(ctx context.Context, dirty bool) error {
 			return err
 		}
 	}
-	return os.RemoveAll(in.dir)
+	return os.RemoveAll(in.Dir)
 }
 
 func removeSandboxDir(dir string) error {
@@ -186,8 +153,8 @@ func removeSandboxDir(dir string) error {
 // reap kills what containerd has lost track of, as it can when it dies in the middle of a start.
 func (in *instance) reap(ctx context.Context) bool {
 	for attempt := 0; attempt < 250 && ctx.Err() == nil; attempt++ {
-		shims := shimsOf(in.name)
-		if removeCgroups(in.name+"-*") && len(shims) == 0 {
+		shims := shimsOf(in.ID)
+		if removeCgroups(in.ID+"-*") && len(shims) == 0 {
 			return true
 		}
 		// A shim that containerd has just dismissed gets a moment to exit by itself.

@@ -18,6 +18,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/cordon/cordon/escalate/internal/claim"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -40,7 +41,7 @@ func sandboxTraces(t *testing.T, d *Driver) []string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return append(traces(d.instance.name+"-", d.config.StateDir), records(t, l, d.instance.name)...)
+	return append(traces(d.instance.ID+"-", d.config.StateDir), records(t, l, d.instance.ID)...)
 }
 
 func TestOneCallLeavesNoPool(t *testing.T) {
@@ -185,7 +186,7 @@ func TestVictim(t *testing.T) {
 		running(t, s, call)
 	}
 	// The pools are refilling now, so the kill also lands in the middle of a start.
-	fmt.Println(d.instance.name)
+	fmt.Println(d.instance.ID)
 	time.Sleep(patience)
 }
 
@@ -209,10 +210,10 @@ func TestRestartAfterKill(t *testing.T) {
 		time.Sleep(50 * time.Millisecond)
 		_, _ = victim.Process.Kill(), victim.Wait()
 		name := strings.TrimSpace(line)
-		if !instanceName.MatchString(name) {
+		if !strings.HasPrefix(name, instances.Prefix) {
 			t.Fatalf("the victim said %q", line)
 		}
-		dead := &instance{name: name, Socket: neighbour.instance.Socket, Namespace: neighbour.instance.Namespace}
+		dead := &instance{Claim: claim.Claim{ID: name}, Socket: neighbour.instance.Socket, Namespace: neighbour.instance.Namespace}
 		sockets := func() (found []string) {
 			for serial := range int64(20) {
 				if path := dead.shimSocket(dead.containerID(serial)); exists(path) {

@@ -110,11 +110,7 @@ func (s *Sandbox) startError(err error) error {
 // and fills the pool for the built-in tools. Where the tier is not set up it starts no sandbox.
 func (s *Sandbox) Warm(ctx context.Context) {
 	s.pool.Stock()
-	s.driver.mu.Lock()
-	if exists(s.driver.config.StateDir) {
-		s.driver.startSweep()
-	}
-	s.driver.mu.Unlock()
+	s.driver.startSweep()
 	// A failure here is met again, and reported, by the first call.
 	_ = s.Fill(ctx, &runtime.Job{Call: runtime.Call{Command: &runtime.Command{Image: image.Tools}}})
 }

@@ -1,28 +1,18 @@
 package cell
 
 import (
-	"crypto/rand"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"path/filepath"
-	"regexp"
-	"strings"
 	"sync"
 
-	"github.com/cordon/cordon/internal/filelock"
+	"github.com/cordon/cordon/escalate/internal/claim"
 )
 
-// Cell is one VM's place on the host. Its owner holds a lock on the folder, which the kernel drops
-// however the owner ends: that is how a sweep tells a dead Cordon's cells from a live one's.
+// Cell is one VM's place on the host. Its ID also names its cgroup.
 type Cell struct {
-	// ID names the folder and the cgroup. It is unique on the host.
-	ID string
-	// Dir is private to the user who runs Cordon.
-	Dir string
-
-	lock *filelock.Lock
+	claim.Claim
 	// folder is Dir, open. A sweep has no use for it.
 	folder  *os.File
 	process *process
@@ -31,28 +21,15 @@ type Cell struct {
 	err     error
 }
 
-var idPattern = regexp.MustCompile(`^cordon-vm-[a-z2-7]{16}$`)
+var cells = claim.Scheme{Prefix: "cordon-vm-", Random: 16}
 
 // New makes a cell under parent.
-func New(parent string) (*Cell, error) {
-	if err := os.MkdirAll(parent, 0o700); err != nil {
+func New(parent string) (c *Cell, err error) {
+	c = &Cell{}
+	if c.Claim, err = cells.New(parent); err != nil {
 		return nil, err
 	}
-	// Between making the folder and locking it, it looks abandoned: keep sweeps out.
-	gate, err := filelock.Block(parent + "/")
-	if err != nil {
-		return nil, err
-	}
-	defer gate.Release()
-	id := "cordon-vm-" + strings.ToLower(rand.Text()[:16])
-	c := &Cell{ID: id, Dir: filepath.Join(parent, id)}
-	if err := os.Mkdir(c.Dir, 0o700); err != nil {
-		return nil, err
-	}
-	if c.lock, err = filelock.Try(c.Dir + "/"); err == nil {
-		c.folder, err = os.Open(c.Dir)
-	}
-	if err != nil {
+	if c.folder, err = os.Open(c.Dir); err != nil {
 		return nil, errors.Join(err, c.Close())
 	}
 	c.Own(c.folder)
@@ -79,33 +56,16 @@ func (c *Cell) Close() error {
 		if c.err = removeCgroup(c.ID); c.err == nil {
 			c.err = os.RemoveAll(c.Dir)
 		}
-		c.lock.Release()
+		c.Release()
 	})
 	return c.err
 }
 
 // Sweep frees the cells under parent whose owners are dead, with any process still in them.
 func Sweep(parent string) error {
-	gate, err := filelock.Block(parent + "/")
-	if errors.Is(err, os.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	entries, err := os.ReadDir(parent)
-	var abandoned []*Cell
-	for _, entry := range entries {
-		c := &Cell{ID: entry.Name(), Dir: filepath.Join(parent, entry.Name())}
-		if !idPattern.MatchString(c.ID) {
-			continue
-		}
-		if c.lock, _ = filelock.Try(c.Dir + "/"); c.lock != nil {
-			abandoned = append(abandoned, c)
-		}
-	}
-	gate.Release()
-	for _, c := range abandoned {
-		err = errors.Join(err, c.Close())
+	abandoned, err := cells.Abandoned(parent)
+	for _, dead := range abandoned {
+		err = errors.Join(err, (&Cell{Claim: dead}).Close())
 	}
 	return err
 }

@@ -107,7 +107,7 @@ func TestFilterRefusesOtherCallingConventions(t *testing.T) {
 func TestSweepSparesLiveCellsAndOtherFiles(t *testing.T) {
 	parent := t.TempDir()
 	live, dead := newCell(t, parent), newCell(t, parent)
-	dead.lock.Release() // as the kernel does for a killed owner
+	dead.Release() // as the kernel does for a killed owner
 	other := filepath.Join(parent, "notes")
 	if err := errors.Join(os.Mkdir(other, 0o700), Sweep(parent)); err != nil {
 		t.Fatal(err)
