@@ -62,6 +62,14 @@ func output(t testing.TB, s *Sandbox, call *runtime.Job) string {
 	return string(result.Stdout)
 }
 
+func (s *Sandbox) snapshotKeyOf(ctx context.Context, call *runtime.Job) (string, error) {
+	p, err := s.planOf(ctx, call)
+	if err != nil {
+		return "", err
+	}
+	return p.snapshotKey()
+}
+
 // heldCall is a call whose program is running, and ends when it is released.
 type heldCall struct {
 	stdin io.WriteCloser

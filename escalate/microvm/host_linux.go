@@ -39,7 +39,7 @@ func (c Config) firecrackerOptions() firecracker.Options {
 
 // findBackend examines the configured VMM, and never another.
 func (c Config) findBackend(ctx context.Context) (vmm.Backend, []runtime.Finding) {
-	if goruntime.GOARCH != guestArch {
+	if goruntime.GOARCH != "amd64" {
 		return nil, []runtime.Finding{{Name: "host", Status: runtime.StatusMissing,
 			Detail: "microVMs need an x86-64 host", Fix: "run Cordon on one"}}
 	}
@@ -50,15 +50,13 @@ func (c Config) findBackend(ctx context.Context) (vmm.Backend, []runtime.Finding
 		return qemu.Find(qemu.Options{Program: c.QEMU, ForceKVM: c.ForceKVM})
 	}
 	backend, findings := firecracker.Find(ctx, c.firecrackerOptions())
-	if i := slices.IndexFunc(findings, lacksKVM); i >= 0 {
-		findings[i].Fix += "; or opt in to QEMU, which can emulate, with CORDON_VMM=qemu and `cordon setup`"
+	if kvm := &findings[0]; isMissing(*kvm) {
+		kvm.Fix += "; or opt in to QEMU, which can emulate, with CORDON_VMM=qemu and `cordon setup`"
 	}
 	return backend, findings
 }
 
 func isMissing(f runtime.Finding) bool { return f.Status == runtime.StatusMissing }
-
-func lacksKVM(f runtime.Finding) bool { return f.Name == vmm.KVMFinding && isMissing(f) }
 
 // unavailable turns the first missing need into an error.
 func unavailable(findings []runtime.Finding) error {
@@ -104,15 +102,15 @@ func (s *Sandbox) Doctor(ctx context.Context) []runtime.Finding {
 	if unavailable(findings) != nil {
 		return findings
 	}
-	return append(findings, s.checkVMM(ctx), s.checkSnapshot(ctx))
+	p, err := s.planOf(ctx, commandIn(image.Default))
+	if err != nil {
+		return append(findings, missing("VMM", err))
+	}
+	return append(findings, s.checkVMM(ctx, p), s.checkSnapshot(p))
 }
 
-func (s *Sandbox) checkVMM(ctx context.Context) runtime.Finding {
-	p, err := s.planOf(ctx, commandIn(image.Default))
-	if err == nil {
-		err = p.try(ctx)
-	}
-	if err != nil {
+func (s *Sandbox) checkVMM(ctx context.Context, p *plan) runtime.Finding {
+	if err := p.try(ctx); err != nil {
 		return runtime.Finding{Name: "VMM", Status: runtime.StatusMissing, Detail: s.Backend() + " did not start: " + err.Error(),
 			Fix: remedy.For(err, "check that Cordon can write to its state folder, and make namespaces and cgroups here")}
 	}
@@ -124,13 +122,13 @@ func missing(name string, err error) runtime.Finding {
 	return runtime.Finding{Name: name, Status: runtime.StatusMissing, Detail: detail, Fix: "run `cordon setup`"}
 }
 
-func (s *Sandbox) checkSnapshot(ctx context.Context) runtime.Finding {
+func (s *Sandbox) checkSnapshot(p *plan) runtime.Finding {
 	found := runtime.Finding{Name: "snapshot", Status: runtime.StatusWarning}
 	if s.config.NoSnapshots {
 		found.Detail, found.Fix = "off, so every VM boots from its kernel", "unset microvm.no_snapshots"
 		return found
 	}
-	key, err := s.snapshotKeyOf(ctx, commandIn(image.Default))
+	key, err := p.snapshotKey()
 	if err != nil {
 		return missing(found.Name, err)
 	}
@@ -148,14 +146,6 @@ func (s *Sandbox) planOf(ctx context.Context, call *runtime.Job) (*plan, error) 
 		return nil, err
 	}
 	return s.plan(ctx, k)
-}
-
-func (s *Sandbox) snapshotKeyOf(ctx context.Context, call *runtime.Job) (string, error) {
-	p, err := s.planOf(ctx, call)
-	if err != nil {
-		return "", err
-	}
-	return p.snapshotKey()
 }
 
 // Setup makes the tier work for the named images, or for the default one. It gets the VMM and the
@@ -188,10 +178,8 @@ func (s *Sandbox) Setup(ctx context.Context, progress io.Writer, images ...strin
 
 func (s *Sandbox) setUpBackend(ctx context.Context, progress io.Writer) error {
 	_, findings := s.config.findBackend(ctx)
-	wantsDownload := slices.ContainsFunc(findings, func(f runtime.Finding) bool {
-		return isMissing(f) && (f.Name == "firecracker" || f.Name == "jailer")
-	})
-	if wantsDownload && !slices.ContainsFunc(findings, lacksKVM) {
+	// Without KVM a download would be in vain. It does nothing where the programs are at hand.
+	if s.config.VMM == Firecracker && findings[0].Status == runtime.StatusOK {
 		mirror := firecracker.Mirror{URL: s.config.FirecrackerMirror, SHA256: s.config.FirecrackerSHA256}
 		if err := firecracker.Download(ctx, s.config.firecrackerOptions(), mirror, progress); err != nil {
 			return err
@@ -202,18 +190,14 @@ func (s *Sandbox) setUpBackend(ctx context.Context, progress io.Writer) error {
 }
 
 func (s *Sandbox) tryImage(ctx context.Context, name string, progress io.Writer) error {
-	key, err := s.snapshotKeyOf(ctx, commandIn(name))
+	p, err := s.planOf(ctx, commandIn(name))
 	if err != nil {
 		return err
 	}
-	if !s.config.NoSnapshots && !s.snapshots.Has(key) {
+	if s.checkSnapshot(p).Status != runtime.StatusOK && !s.config.NoSnapshots {
 		_, _ = fmt.Fprintf(progress, "Booting %s under %s, to take its snapshot\n", name, s.Backend())
 	}
-	k, err := s.kindOf(ctx, commandIn(name))
-	if err != nil {
-		return err
-	}
-	machine, err := s.start(ctx, k, false)
+	machine, err := s.start(ctx, p.kind, false)
 	if err != nil {
 		return fmt.Errorf("the microVM did not start: %w", err)
 	}

@@ -1,7 +1,6 @@
 package microvm
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"log/slog"
@@ -59,8 +58,8 @@ func (s *Sandbox) cellsDir() string { return filepath.Join(s.config.StateDir, "v
 // kind is what VMs must have in common to stand in for each other. The other limits are set in the
 // guest, when the call arrives.
 type kind struct {
-	image, imageDigest string
-	memoryMiB, cpus    int
+	root            *image.Image
+	memoryMiB, cpus int
 	// share is the call's part of the cpus, where that is not all of them.
 	share float64
 }
@@ -87,7 +86,7 @@ func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Job) (kind, error) {
 		if len(call.Mounts) > 0 {
 			return kind{}, runtime.Errorf(runtime.ErrTierUnavailable, "a microVM cannot be shown host folders, which %s needs: use gvisor", call.Tool)
 		}
-		name, memory = cmp.Or(call.Command.Image, image.Default), sized.Memory+sized.Input
+		name, memory = call.Command.Image, sized.Memory+sized.Input
 	}
 	root, err := s.images.Get(name)
 	if err != nil {
@@ -95,7 +94,7 @@ func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Job) (kind, error) {
 	}
 	const step = 128 * runtime.MiB
 	k := kind{
-		image: name, imageDigest: root.Digest,
+		root:      root,
 		memoryMiB: int((memory + memory/64 + guestOverhead + step - 1) / step * step / runtime.MiB),
 		cpus:      min(int(math.Ceil(max(limits.CPUs, usual.CPUs))), host.backend.MaxCPUs()),
 	}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/escalate/internal/guestbin"
 	"github.com/cordon/cordon/escalate/internal/lease"
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
@@ -17,8 +16,6 @@ import (
 	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
 	"github.com/cordon/cordon/guest/agent/vm/handshake"
 )
-
-const guestArch = "amd64"
 
 // These bound a guest that hangs. They allow for emulation on a busy host.
 const (
@@ -62,7 +59,6 @@ func release(c *cell.Cell) {
 type plan struct {
 	*host
 	kind
-	root     *image.Image
 	spec     vmm.Spec
 	cellsDir string
 }
@@ -72,18 +68,14 @@ func (s *Sandbox) plan(ctx context.Context, k kind) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := s.images.Get(k.image)
-	if err != nil {
-		return nil, err
-	}
-	spec := vmm.Spec{Kernel: host.kernel, Disk: root.Ext4, MemoryMiB: k.memoryMiB, CPUs: k.cpus}
-	return &plan{host: host, kind: k, root: root, spec: spec, cellsDir: s.cellsDir()}, nil
+	spec := vmm.Spec{Kernel: host.kernel, Disk: k.root.Ext4, MemoryMiB: k.memoryMiB, CPUs: k.cpus}
+	return &plan{host: host, kind: k, spec: spec, cellsDir: s.cellsDir()}, nil
 }
 
 // snapshotKey changes with anything that would make a saved machine stale.
 func (p *plan) snapshotKey() (string, error) {
 	identity, err := p.backend.Identity()
-	return snapshot.Key(identity, vmm.HostIdentity(), p.kernel.Digest, guestbin.Digest(guestArch),
+	return snapshot.Key(identity, vmm.HostIdentity(), p.kernel.Digest, guestbin.Digest(),
 		p.root.Digest, p.memoryMiB, p.cpus), err
 }
 
@@ -156,7 +148,7 @@ func (p *plan) inCell(work func(*cell.Cell) error) error {
 
 // boot starts the kernel. With a folder to save to, the guest also starts its interpreters.
 func (p *plan) boot(ctx context.Context, c *cell.Cell, saveTo string) (vmm.Machine, error) {
-	init, err := guestbin.Binary(guestArch)
+	init, err := guestbin.Binary()
 	if err != nil {
 		return nil, err
 	}

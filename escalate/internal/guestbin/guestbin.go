@@ -19,10 +19,10 @@ import (
 	"github.com/cordon/cordon/internal/atomicfile"
 )
 
-// Binary returns the program for arch, a GOARCH value.
-func Binary(arch string) ([]byte, error) {
-	if Digest(arch) == "" {
-		return nil, fmt.Errorf("this build of cordon has no guest agent for %s: the heavy tiers need Linux on amd64 or arm64", arch)
+// Binary returns this host's program.
+func Binary() ([]byte, error) {
+	if Digest() == "" {
+		return nil, fmt.Errorf("this build of cordon has no guest agent for %s: the heavy tiers need Linux on amd64 or arm64", runtime.GOARCH)
 	}
 	decoder, err := zstd.NewReader(nil, zstd.WithDecoderConcurrency(1))
 	if err != nil {
@@ -32,21 +32,16 @@ func Binary(arch string) ([]byte, error) {
 	return decoder.DecodeAll(compressed, nil)
 }
 
-// Digest returns the SHA-256 of the program for arch in hex, or "" when there is none.
-func Digest(arch string) string {
-	if arch != runtime.GOARCH {
-		return ""
-	}
-	return strings.TrimSpace(digest)
-}
+// Digest returns the SHA-256 of the program in hex, or "" when there is none.
+func Digest() string { return strings.TrimSpace(digest) }
 
 // Install returns the path of this host's program in dir, and writes it there if it is missing.
 func Install(dir string) (string, error) {
-	path := filepath.Join(dir, fmt.Sprintf("agent-%.16s", Digest(runtime.GOARCH)))
+	path := filepath.Join(dir, fmt.Sprintf("agent-%.16s", Digest()))
 	if _, err := os.Stat(path); err == nil {
 		return path, nil
 	}
-	binary, err := Binary(runtime.GOARCH)
+	binary, err := Binary()
 	if err != nil {
 		return "", err
 	}

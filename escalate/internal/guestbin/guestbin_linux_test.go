@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"strings"
 	"testing"
 )
@@ -18,8 +17,8 @@ func TestInstalledProgram(t *testing.T) {
 		t.Fatal(err)
 	}
 	binary, err := os.ReadFile(path)
-	if got := fmt.Sprintf("%x", sha256.Sum256(binary)); err != nil || got != Digest(runtime.GOARCH) {
-		t.Errorf("the digest is %s, and %s is recorded: %v", got, Digest(runtime.GOARCH), err)
+	if got := fmt.Sprintf("%x", sha256.Sum256(binary)); err != nil || got != Digest() {
+		t.Errorf("the digest is %s, and %s is recorded: %v", got, Digest(), err)
 	}
 	program, err := elf.NewFile(bytes.NewReader(binary))
 	if err != nil || program.Section(".interp") != nil {

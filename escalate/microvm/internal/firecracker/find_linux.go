@@ -34,7 +34,7 @@ type Options struct {
 // a clone's connection.
 var oldest = []int{1, 16, 1}
 
-// Find examines the host. The Backend is usable if no finding is missing.
+// Find examines the host. The Backend is usable if no finding is missing. The first is that of KVM.
 func Find(ctx context.Context, options Options) (*Backend, []runtime.Finding) {
 	b := &Backend{}
 	var program runtime.Finding

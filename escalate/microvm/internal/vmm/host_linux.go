@@ -17,9 +17,6 @@ import (
 // KVMDevice is the path of the kernel's virtualisation interface.
 const KVMDevice = "/dev/kvm"
 
-// KVMFinding is the name of the finding that [CheckKVM] returns.
-const KVMFinding = "KVM"
-
 // CPU is the first processor's entry in /proc/cpuinfo.
 type CPU map[string]string
 
@@ -72,7 +69,7 @@ func CheckKVM(force bool) runtime.Finding {
 
 func checkKVM(cpu CPU, force bool, open func() error) runtime.Finding {
 	missing := func(detail, fix string) runtime.Finding {
-		return runtime.Finding{Name: KVMFinding, Status: runtime.StatusMissing, Detail: detail, Fix: fix}
+		return runtime.Finding{Name: "KVM", Status: runtime.StatusMissing, Detail: detail, Fix: fix}
 	}
 	if !force && !cpu.virtualises() {
 		return missing("the processor has neither the vmx nor the svm flag",
@@ -80,7 +77,7 @@ func checkKVM(cpu CPU, force bool, open func() error) runtime.Finding {
 	}
 	switch err := open(); {
 	case err == nil:
-		return runtime.Finding{Name: KVMFinding, Status: runtime.StatusOK, Detail: KVMDevice}
+		return runtime.Finding{Name: "KVM", Status: runtime.StatusOK, Detail: KVMDevice}
 	case errors.Is(err, os.ErrPermission):
 		return missing(err.Error(), "join the device's group (`sudo usermod -aG kvm $USER`) and log in again")
 	default:
