@@ -46,7 +46,7 @@ func New(config Config, images *image.Store) *Sandbox {
 		}
 	})
 	s.pool = pool.New(pool.Config[kind, *lease.Sandbox]{
-		Size: config.Pool, IdleTimeout: 10 * time.Minute, Alive: (*lease.Sandbox).Alive, Destroy: (*lease.Sandbox).Destroy,
+		Size: config.Pool, MaxKeys: 4, IdleTimeout: 10 * time.Minute, Alive: (*lease.Sandbox).Alive, Destroy: (*lease.Sandbox).Destroy,
 		Start: func(ctx context.Context, k kind) (*lease.Sandbox, error) { return s.start(ctx, k, s.pool.Stocked()) },
 	})
 	s.lender = lease.NewLender(s.Backend(), s.pool, s.kindOf, startError)

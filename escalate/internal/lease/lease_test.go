@@ -97,7 +97,7 @@ func (m *machine) serve(conn net.Conn, script []byte) {
 
 // acquire leases the machine, and checks when the test ends that it was destroyed once.
 func acquire(t *testing.T, call *runtime.Job, m *machine, script ...[]byte) runtime.Lease {
-	p := pool.New(pool.Config[int, *Sandbox]{Destroy: (*Sandbox).Destroy, Start: func(ctx context.Context, _ int) (*Sandbox, error) {
+	p := pool.New(pool.Config[int, *Sandbox]{MaxKeys: 1, IdleTimeout: time.Hour, Destroy: (*Sandbox).Destroy, Start: func(ctx context.Context, _ int) (*Sandbox, error) {
 		var guest net.Conn
 		m.conn, guest = net.Pipe()
 		go m.serve(guest, slices.Concat(script...))

@@ -3,9 +3,9 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
@@ -23,9 +23,9 @@ type Config[K comparable, S any] struct {
 	// Size is the number of idle sandboxes to keep for each key, after [Pool.Stock] or [Pool.Fill].
 	// Until then each starts on demand, so a process that makes one call starts one sandbox.
 	Size int
-	// MaxKeys bounds the keys that have idle sandboxes; the one used longest ago goes. The default is 4.
+	// MaxKeys bounds the keys that have idle sandboxes; the one used longest ago goes.
 	MaxKeys int
-	// IdleTimeout, when set, drops the sandboxes of a key that nobody has asked for in that time. The
+	// IdleTimeout drops the sandboxes of a key that nobody has asked for in that time. The
 	// key used last stays.
 	IdleTimeout time.Duration
 
@@ -72,7 +72,6 @@ type outcome[S any] struct {
 
 // New returns an empty pool. It starts nothing.
 func New[K comparable, S any](config Config[K, S]) *Pool[K, S] {
-	config.MaxKeys = cmp.Or(config.MaxKeys, 4)
 	p := &Pool[K, S]{config: config, shelves: map[K]*shelf[S]{}, teardowns: make(chan struct{}, maxTeardowns)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
@@ -195,10 +194,8 @@ func (p *Pool[K, S]) Settle() {
 // Close stops the starts, destroys the idle sandboxes, and waits until those that were taken are destroyed too.
 func (p *Pool[K, S]) Close() {
 	p.mu.Lock()
-	if !p.closed {
-		for key := range p.shelves {
-			p.drop(key)
-		}
+	for key := range p.shelves {
+		p.drop(key)
 	}
 	p.closed = true
 	p.mu.Unlock()
@@ -231,12 +228,8 @@ func (p *Pool[K, S]) shelf(key K) *shelf[S] {
 }
 
 // byUse lists the keys, the one used longest ago first.
-func (p *Pool[K, S]) byUse() (keys []K) {
-	for key := range p.shelves {
-		keys = append(keys, key)
-	}
-	slices.SortFunc(keys, func(a, b K) int { return p.shelves[a].used.Compare(p.shelves[b].used) })
-	return keys
+func (p *Pool[K, S]) byUse() []K {
+	return slices.SortedFunc(maps.Keys(p.shelves), func(a, b K) int { return p.shelves[a].used.Compare(p.shelves[b].used) })
 }
 
 // drop forgets a shelf. Its starts still serve those who wait on it.
@@ -261,9 +254,6 @@ func (p *Pool[K, S]) later(delay time.Duration, key K, s *shelf[S], action func(
 }
 
 func (p *Pool[K, S]) expireLater(key K, s *shelf[S]) {
-	if p.config.IdleTimeout <= 0 {
-		return
-	}
 	p.later(p.config.IdleTimeout/4, key, s, func() {
 		if keys := p.byUse(); time.Since(s.used) >= p.config.IdleTimeout && keys[len(keys)-1] != key {
 			p.drop(key)
