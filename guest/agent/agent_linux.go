@@ -193,11 +193,7 @@ func (a *Agent) limit(c *call) error {
 // but still reads on to where the next request starts.
 func (c *call) receive(source io.Reader, failure error) (err error) {
 	if c.Module != nil {
-		blobs := c.Module.Blobs()
-		for i := range c.Files {
-			blobs = append(blobs, &c.Files[i].Data)
-		}
-		for _, blob := range blobs {
+		for _, blob := range c.Blobs() {
 			if *blob, err = channel.ReadBlob(source, math.MaxInt64); err != nil {
 				return err
 			}

@@ -87,7 +87,7 @@ func (a *Agent) startCommand(c *call) (environment, *process, error) {
 			return nil, nil, fmt.Errorf("starting the proxy: %w", err)
 		}
 	}
-	env.add(channel.Strings(c.Command.Env)...)
+	env.add(channel.Strings(c.Env)...)
 
 	waiting := a.takePython(c)
 	if err := a.cgroup.limit(c.limits); err != nil {
@@ -101,7 +101,7 @@ func (a *Agent) startProgram(c *call, env environment, waiting *python) (*proces
 	command := c.Command
 	switch command.Language {
 	case "":
-		return a.startArgv(command.Image, workDir, channel.Strings(command.Argv), env)
+		return a.startArgv(command.Image, workDir, channel.Strings(c.Argv), env)
 	case watch.Language:
 		return a.startWatched(c, env)
 	}

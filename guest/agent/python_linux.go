@@ -78,7 +78,7 @@ func (p *python) rehearse() {
 // The later calls of a lease find none waiting.
 func (a *Agent) takePython(c *call) (chosen *python) {
 	// A variable of the call's own may be one that Python or a library reads as it starts.
-	if c.Command.Language == "python" && len(c.Command.Env) == 0 {
+	if c.Command.Language == "python" && len(c.Env) == 0 {
 		chosen = a.plain
 		if a.loaded != nil && a.loaded.orders != nil && wantsPreload(c) {
 			chosen = a.loaded

@@ -54,19 +54,19 @@ type Request struct {
 	Limits  json.RawMessage
 	Command *Command `json:",omitempty"`
 	Module  *Module  `json:",omitempty"`
-	// Args is a Module's JSON object.
-	Args []byte `json:",omitempty"`
-	// Files follow the request, one blob each.
+	// Argv and Env are those of a Command or a WASI command. Byte slices hold what need not be UTF-8.
+	Argv, Env [][]byte
+	// Args is a Module's JSON object, and Stdin a WASI command's input.
+	Args    []byte   `json:",omitempty"`
+	Stdin   []byte   `json:"-"`
 	Files   []File   `json:",omitempty"`
 	Network *Network `json:",omitempty"`
 }
 
-// Command is a program to run. Byte slices hold what need not be UTF-8.
+// Command is a program to run.
 type Command struct {
-	Image     string
-	Argv, Env [][]byte
-	Language  string
-	Source    []byte
+	Image, Language string
+	Source          []byte
 	// Stdin says that the host feeds the standard input through the Command's stream. Stdout says that
 	// the output goes there too, without a limit, and not in frames.
 	Stdin, Stdout bool
@@ -75,18 +75,29 @@ type Command struct {
 // Module is a Wasm program to run.
 type Module struct {
 	Name, Digest string
-	Argv, Env    [][]byte
 	Libraries    []*Module
 	// Compiled is the host's native code for the module. It may be empty.
-	Binary, Compiled, Stdin []byte `json:"-"`
+	Binary, Compiled []byte `json:"-"`
 }
 
-// Blobs lists the fields that follow the request as blobs, before the files.
+// Blobs lists the fields that follow the request as blobs.
+func (r *Request) Blobs() []*[]byte {
+	blobs := r.Module.Blobs()
+	if r.Module != nil {
+		blobs = append(blobs, &r.Stdin)
+	}
+	for i := range r.Files {
+		blobs = append(blobs, &r.Files[i].Data)
+	}
+	return blobs
+}
+
+// Blobs lists the code of the module and of its libraries.
 func (m *Module) Blobs() []*[]byte {
 	if m == nil {
 		return nil
 	}
-	blobs := []*[]byte{&m.Binary, &m.Compiled, &m.Stdin}
+	blobs := []*[]byte{&m.Binary, &m.Compiled}
 	for _, library := range m.Libraries {
 		blobs = append(blobs, library.Blobs()...)
 	}

@@ -30,18 +30,17 @@ func (l *lease) newRequest(ctx context.Context, call *runtime.Job) (request *cha
 		request.Files = append(request.Files, channel.File{Key: file.Key, Name: file.Name, Data: file.Data})
 	}
 	if call.Module != nil {
-		request.Args = call.Args
-		if request.Module, err = describeModule(ctx, call.Module); err != nil {
-			return nil, err
+		request.Args, request.Argv, request.Env = call.Args, channel.Bytes(call.WASI.Argv), channel.Bytes(call.WASI.Env)
+		if call.Stdin != nil {
+			request.Stdin = call.Stdin.Data
 		}
-		if request.Module.Argv, request.Module.Env = channel.Bytes(call.WASI.Argv), channel.Bytes(call.WASI.Env); call.Stdin != nil {
-			request.Module.Stdin = call.Stdin.Data
-		}
-		return request, nil
+		request.Module, err = describeModule(ctx, call.Module)
+		return request, err
 	}
 	if request.Command, err = describeCommand(call); err != nil {
 		return nil, err
 	}
+	request.Argv, request.Env = channel.Bytes(call.Command.Argv), channel.Bytes(call.Command.Env)
 	taken := names{}
 	for _, file := range call.Files {
 		if err := errors.Join(wire.CheckName(file.Name), taken.claim(file.Name)); err != nil {
@@ -66,8 +65,7 @@ func describeCommand(call *runtime.Job) (*channel.Command, error) {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "an argument of %s holds a NUL character, which no program can receive: remove it", call.Tool)
 	}
 	return &channel.Command{
-		Image: cmp.Or(command.Image, "default"), Argv: channel.Bytes(command.Argv), Env: channel.Bytes(command.Env),
-		Language: command.Language, Source: []byte(command.Source),
+		Image: cmp.Or(command.Image, "default"), Language: command.Language, Source: []byte(command.Source),
 		Stdin: call.Stdin != nil || call.Stream != nil, Stdout: call.Stdout != nil,
 	}, nil
 }
@@ -121,24 +119,13 @@ func writeInputs(dir string, files []runtime.File) error {
 	return nil
 }
 
-// blobs lists what follows the request.
-func blobs(request *channel.Request) (all [][]byte) {
-	for _, blob := range request.Module.Blobs() {
-		all = append(all, *blob)
-	}
-	for _, file := range request.Files {
-		all = append(all, file.Data)
-	}
-	return all
-}
-
 func sendRequest(conn io.Writer, request *channel.Request) error {
 	buffered := bufio.NewWriterSize(conn, 16<<10)
 	if err := channel.WriteJSON(buffered, request); err != nil {
 		return err
 	}
-	for _, blob := range blobs(request) {
-		if err := channel.WriteBlob(buffered, blob); err != nil {
+	for _, blob := range request.Blobs() {
+		if err := channel.WriteBlob(buffered, *blob); err != nil {
 			return err
 		}
 	}

@@ -141,8 +141,8 @@ func (r *run) relay(stdio io.ReadWriteCloser) (finish func()) {
 
 func startAllowance(request *channel.Request) time.Duration {
 	allowance := startTime
-	for _, blob := range blobs(request) {
-		allowance += time.Duration(len(blob)) * transferTime
+	for _, blob := range request.Blobs() {
+		allowance += time.Duration(len(*blob)) * transferTime
 	}
 	for _, blob := range request.Module.Blobs() {
 		allowance += time.Duration(len(*blob)) * compileTime

@@ -82,8 +82,8 @@ func newCall(request *agent.ModuleCall) *runtime.Job {
 	call := &runtime.Job{
 		Call: runtime.Call{Tool: request.Tool, Args: request.Args}, Module: newModule(request.Module), Progress: request.Progress,
 	}
-	call.WASI = runtime.WASI{Argv: channel.Strings(request.Module.Argv), Env: channel.Strings(request.Module.Env)}
-	call.Stdin = &runtime.File{Data: request.Module.Stdin}
+	call.WASI = runtime.WASI{Argv: channel.Strings(request.Argv), Env: channel.Strings(request.Env)}
+	call.Stdin = &runtime.File{Data: request.Stdin}
 	for _, file := range request.Files {
 		call.Files = append(call.Files, runtime.File{Key: file.Key, Name: file.Name, Data: file.Data})
 	}
