@@ -13,7 +13,6 @@ import (
 	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/escalate/internal/lease"
 	"github.com/cordon/cordon/escalate/internal/pool"
-	"github.com/cordon/cordon/escalate/internal/remedy"
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
 	"github.com/cordon/cordon/escalate/microvm/internal/snapshot"
 	"github.com/cordon/cordon/runtime"
@@ -49,7 +48,7 @@ func New(config Config, images *image.Store) *Sandbox {
 		Size: config.Pool, MaxKeys: 4, IdleTimeout: 10 * time.Minute, Alive: (*lease.Sandbox).Alive, Destroy: (*lease.Sandbox).Destroy,
 		Start: func(ctx context.Context, k kind) (*lease.Sandbox, error) { return s.start(ctx, k, s.pool.Stocked()) },
 	})
-	s.lender = lease.NewLender(s.Backend(), s.pool, s.kindOf, startError)
+	s.lender = lease.NewLender(s.Backend(), s.pool, s.kindOf)
 	return s
 }
 
@@ -108,13 +107,6 @@ func (s *Sandbox) kindOf(ctx context.Context, call *runtime.Job) (kind, error) {
 func (s *Sandbox) Check(ctx context.Context, call *runtime.Job) error {
 	_, err := s.kindOf(ctx, call)
 	return err
-}
-
-func startError(err error) error {
-	if _, explained := errors.AsType[*runtime.Error](err); explained {
-		return err
-	}
-	return runtime.Errorf(runtime.ErrTierUnavailable, "the microVM did not start: %w; %s", err, remedy.For(err, "run `cordon doctor`, then `cordon setup`"))
 }
 
 // Warm is for a server's start. It removes what a killed Cordon left, turns the pool on, and fills it

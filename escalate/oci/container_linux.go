@@ -39,6 +39,7 @@ type container struct {
 func (s *Sandbox) start(ctx context.Context, k kind) (*lease.Sandbox, error) {
 	in, err := s.driver.attach()
 	if err != nil {
+		s.usable.Store(false)
 		return nil, err
 	}
 	for attempt := 1; ; attempt++ {
@@ -53,6 +54,7 @@ func (s *Sandbox) start(ctx context.Context, k kind) (*lease.Sandbox, error) {
 		}
 		// A start can fail halfway in ways that containerd does not clean up.
 		s.driver.dirty.Store(true)
+		s.usable.Store(false) // The host may have changed, so the next Check looks again.
 		c.Destroy()
 		// No input has been sent, so a start that a restart of containerd cut off can be repeated.
 		if c.link == nil || c.link.up() || attempt == 2 || ctx.Err() != nil {

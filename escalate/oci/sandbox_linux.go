@@ -49,7 +49,7 @@ func newSandbox(driver *Driver, tier runtime.Tier) *Sandbox {
 		Size: driver.config.Pool, MaxKeys: pooledKinds, IdleTimeout: pooledFor,
 		Start: s.start, Destroy: (*lease.Sandbox).Destroy, Alive: (*lease.Sandbox).Alive,
 	})
-	s.lender = lease.NewLender(s.Backend(), s.pool, s.kindOf, s.startError)
+	s.lender = lease.NewLender(s.Backend(), s.pool, s.kindOf)
 	s.close = sync.OnceValue(func() error {
 		s.pool.Close()
 		return driver.release()
@@ -98,12 +98,6 @@ func (s *Sandbox) kindOf(_ context.Context, call *runtime.Job) (k kind, err erro
 		k.views, err = viewsKey(call.Mounts)
 	}
 	return k, err
-}
-
-func (s *Sandbox) startError(err error) error {
-	// The host has changed, so the next Check looks again.
-	s.usable.Store(false)
-	return runtime.Errorf(runtime.ErrTierUnavailable, "%s could not start a sandbox: %s: run `cordon doctor`", s.Backend(), err.Error())
 }
 
 // Warm is for a process that will serve many calls. It cleans up after dead ones, turns pooling on,

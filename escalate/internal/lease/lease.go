@@ -7,12 +7,14 @@ package lease
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 	"time"
 
 	"github.com/cordon/cordon/escalate/internal/pool"
+	"github.com/cordon/cordon/escalate/internal/remedy"
 	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/runtime"
 )
@@ -23,12 +25,11 @@ type Lender[K comparable] struct {
 	backend string
 	pool    *pool.Pool[K, *Sandbox]
 	kindOf  func(context.Context, *runtime.Job) (K, error)
-	explain func(error) error
 }
 
-// NewLender lends from the pool. explain turns the error of a start into the caller's.
-func NewLender[K comparable](backend string, from *pool.Pool[K, *Sandbox], kindOf func(context.Context, *runtime.Job) (K, error), explain func(error) error) Lender[K] {
-	return Lender[K]{backend, from, kindOf, explain}
+// NewLender lends from the pool.
+func NewLender[K comparable](backend string, from *pool.Pool[K, *Sandbox], kindOf func(context.Context, *runtime.Job) (K, error)) Lender[K] {
+	return Lender[K]{backend, from, kindOf}
 }
 
 // Acquire implements [runtime.Sandbox].
@@ -77,7 +78,10 @@ func (t *Lender[K]) startError(ctx context.Context, err error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("waiting for a sandbox: %w", ctx.Err())
 	}
-	return t.explain(err)
+	if _, explained := errors.AsType[*runtime.Error](err); explained {
+		return err
+	}
+	return runtime.Errorf(runtime.ErrTierUnavailable, "%s could not start a sandbox: %w; %s", t.backend, err, remedy.For(err, "run `cordon doctor`, then `cordon setup`"))
 }
 
 // lease is a sandbox that has left its pool for good.

@@ -103,7 +103,7 @@ func acquire(t *testing.T, call *runtime.Job, m *machine, script ...[]byte) runt
 		go m.serve(guest, slices.Concat(script...))
 		return Connect(ctx, m, m.conn, m.inputDir)
 	}})
-	lender := NewLender("test", p, func(context.Context, *runtime.Job) (int, error) { return 0, nil }, func(err error) error { return err })
+	lender := NewLender("test", p, func(context.Context, *runtime.Job) (int, error) { return 0, nil })
 	l, err := lender.Acquire(t.Context(), call)
 	if err != nil {
 		t.Fatal(err)
