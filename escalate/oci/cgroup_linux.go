@@ -10,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/escalate/internal/cgroup"
 )
 
 const cgroupRoot = "/sys/fs/cgroup"
@@ -61,30 +63,14 @@ func (c *container) PeakMemory() int64 {
 	return peak
 }
 
-// cgroupsOf returns the cgroups, in every hierarchy, whose names match the pattern.
-func cgroupsOf(pattern string) []string {
+// removeCgroups tries to remove the cgroups, in every hierarchy, whose names match the pattern. It kills
+// what is in them, and reports whether none is left.
+func removeCgroups(pattern string) bool {
 	if !cgroupV2() {
 		pattern = "*/" + pattern
 	}
 	dirs, _ := filepath.Glob(cgroupRoot + "/" + pattern)
-	return dirs
-}
-
-// removeCgroups kills what is in the matching cgroups and removes them. It reports whether none is left.
-func removeCgroups(pattern string) bool {
-	gone := true
-	for _, dir := range cgroupsOf(pattern) {
-		members, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
-		for _, field := range strings.Fields(string(members)) {
-			if pid, err := strconv.Atoi(field); err == nil && pid > 1 {
-				_ = unix.Kill(pid, unix.SIGKILL)
-			}
-		}
-		if err := unix.Rmdir(dir); err != nil && exists(dir) {
-			gone = false
-		}
-	}
-	return gone
+	return cgroup.Remove(dirs...) == nil
 }
 
 func exists(path string) bool {

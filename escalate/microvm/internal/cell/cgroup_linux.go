@@ -12,6 +12,8 @@ import (
 	"time"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/escalate/internal/cgroup"
 )
 
 // controllers are those that limit a VM. A cell's cgroup is at the top of each one's hierarchy, so
@@ -135,44 +137,10 @@ func removeCgroup(id string) error {
 		return nil
 	}
 	deadline := time.Now().Add(30 * time.Second)
-	for _, dir := range g.folders(id) {
-		for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-			if _, err := os.Stat(dir); err != nil {
-				break
-			}
-			err := unix.Rmdir(dir)
-			if err == nil || errors.Is(err, unix.ENOENT) {
-				break
-			}
-			if !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
-				return &os.PathError{Op: "rmdir", Path: dir, Err: err}
-			}
-			killMembers(dir)
-			time.Sleep(pause)
+	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
+		if err := cgroup.Remove(g.folders(id)...); !errors.Is(err, unix.EBUSY) || time.Now().After(deadline) {
+			return err
 		}
+		time.Sleep(pause)
 	}
-	return nil
-}
-
-func killMembers(dir string) {
-	for _, pid := range members(dir) {
-		// The handle is a pidfd. Looking again after taking it rules out a reused id.
-		if process, err := os.FindProcess(pid); err == nil {
-			if slices.Contains(members(dir), pid) {
-				_ = process.Kill()
-			}
-			_ = process.Release()
-		}
-	}
-}
-
-func members(dir string) (pids []int) {
-	list, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
-	for field := range strings.FieldsSeq(string(list)) {
-		// A process of another PID namespace is listed as 0.
-		if pid, err := strconv.Atoi(field); err == nil && pid > 0 {
-			pids = append(pids, pid)
-		}
-	}
-	return pids
 }
