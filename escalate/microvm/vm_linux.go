@@ -33,7 +33,7 @@ type vm struct {
 func (v *vm) Alive() bool {
 	now := time.Now()
 	skew := now.Round(0).Sub(v.woken.Round(0)) - now.Sub(v.woken)
-	return v.cell.Running() && skew.Abs() < time.Second
+	return skew.Abs() < time.Second
 }
 
 func (v *vm) PeakMemory() int64 { return v.cell.PrivateMemory() }

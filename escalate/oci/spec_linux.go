@@ -6,7 +6,7 @@ import (
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/cordon/cordon/escalate/internal/lease"
+	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -15,6 +15,8 @@ const (
 	nobody = 65534
 	// agentDir is where the sandbox finds the guest agent.
 	agentDir = "/.cordon"
+	// agentMemory is what the agent itself uses of a container's.
+	agentMemory = 64 * runtime.MiB
 	// cpuPeriod is the scheduler's accounting period, in microseconds.
 	cpuPeriod = 100_000
 	// gVisor's kernel and file server live in the sandbox's cgroup. Each of the tool's processes
@@ -129,7 +131,7 @@ func (b blueprint) mounts() []specs.Mount {
 }
 
 func (b blueprint) resources() *specs.LinuxResources {
-	memory, tasks := b.size.memory+lease.AgentMemory, b.size.processes+lease.AgentThreads
+	memory, tasks := b.size.memory+agentMemory, b.size.processes+channel.AgentThreads
 	if b.gvisor {
 		memory, tasks = memory+gvisorMemory, tasks*gvisorTasks+gvisorThreads
 	}

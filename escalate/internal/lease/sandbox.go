@@ -12,12 +12,6 @@ import (
 	"github.com/cordon/cordon/runtime"
 )
 
-// What the agent itself uses of a container's limits.
-const (
-	AgentThreads = channel.AgentThreads
-	AgentMemory  = 64 * runtime.MiB
-)
-
 // compilerMemory is what compiling the largest built-in module takes, with room to spare.
 const compilerMemory = 768 * runtime.MiB
 

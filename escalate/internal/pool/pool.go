@@ -9,6 +9,8 @@ import (
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // ErrClosed is the error of a pool that is closed.
@@ -42,8 +44,7 @@ type Pool[K comparable, S any] struct {
 	config    Config[K, S]
 	ctx       context.Context
 	cancel    context.CancelFunc
-	teardowns chan struct{}
-	settling  sync.Mutex
+	teardowns *semaphore.Weighted
 	work      sync.WaitGroup
 
 	mu      sync.Mutex
@@ -72,7 +73,7 @@ type outcome[S any] struct {
 
 // New returns an empty pool. It starts nothing.
 func New[K comparable, S any](config Config[K, S]) *Pool[K, S] {
-	p := &Pool[K, S]{config: config, shelves: map[K]*shelf[S]{}, teardowns: make(chan struct{}, maxTeardowns)}
+	p := &Pool[K, S]{config: config, shelves: map[K]*shelf[S]{}, teardowns: semaphore.NewWeighted(maxTeardowns)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -172,23 +173,17 @@ func (p *Pool[K, S]) Fill(ctx context.Context, key K) error {
 }
 
 func (p *Pool[K, S]) discard(sandbox S) {
-	p.teardowns <- struct{}{}
+	_ = p.teardowns.Acquire(context.Background(), 1)
 	p.work.Go(func() {
-		defer func() { <-p.teardowns }()
+		defer p.teardowns.Release(1)
 		p.config.Destroy(sandbox)
 	})
 }
 
 // Settle waits for the teardowns under way.
 func (p *Pool[K, S]) Settle() {
-	p.settling.Lock()
-	defer p.settling.Unlock()
-	for range maxTeardowns {
-		p.teardowns <- struct{}{}
-	}
-	for range maxTeardowns {
-		<-p.teardowns
-	}
+	_ = p.teardowns.Acquire(context.Background(), maxTeardowns)
+	p.teardowns.Release(maxTeardowns)
 }
 
 // Close stops the starts, destroys the idle sandboxes, and waits until those that were taken are destroyed too.

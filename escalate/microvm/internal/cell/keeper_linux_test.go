@@ -2,6 +2,7 @@ package cell
 
 import (
 	"bufio"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,7 +26,12 @@ var roles = map[string]func(argument string) error{
 		if err := c.StartKept(func(uid int) (*exec.Cmd, error) { return exec.Command(os.Args[0], "jailer", strconv.Itoa(uid)), nil }); err != nil {
 			return err
 		}
-		for c.Running() && c.process.console.String() != "changed" {
+		for c.process.console.String() != "changed" {
+			select {
+			case <-c.process.exited:
+				return c.Explain(errors.New("the program ended"))
+			default:
+			}
 			time.Sleep(time.Millisecond)
 		}
 		fmt.Println(c.PID())

@@ -119,19 +119,6 @@ func (c *Cell) Kill() {
 	}
 }
 
-// Running reports whether the process has started and not ended.
-func (c *Cell) Running() bool {
-	if c.process == nil {
-		return false
-	}
-	select {
-	case <-c.process.exited:
-		return false
-	default:
-		return true
-	}
-}
-
 // Poll repeats attempt until it succeeds, the process ends or ctx does.
 func (c *Cell) Poll(ctx context.Context, attempt func() error) error {
 	for pause := 200 * time.Microsecond; ; pause = min(pause+pause/4, 20*time.Millisecond) {
