@@ -18,6 +18,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 
 	"github.com/cordon/cordon/guest/wire"
 )
@@ -155,8 +156,13 @@ func WriteBlob(w io.Writer, data []byte) error {
 	if _, err := w.Write(binary.LittleEndian.AppendUint64(nil, uint64(len(data)))); err != nil {
 		return err
 	}
-	_, err := w.Write(data)
-	return err
+	// yamux copies as much of one write as the peer claims to have room for.
+	for piece := range slices.Chunk(data, 128<<10) {
+		if _, err := w.Write(piece); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // OpenBlob returns the content of the next blob, which must not be longer than limit.

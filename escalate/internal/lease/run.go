@@ -1,6 +1,7 @@
 package lease
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
@@ -109,15 +110,17 @@ func (r *run) converse(ctx context.Context, request *channel.Request) (err error
 // relay joins a Command's stream to the job's standard input and output, and returns the function
 // that waits for the last of the output.
 func (r *run) relay(stdio io.ReadWriteCloser) (finish func()) {
-	go func(file *runtime.File, source io.Reader) {
-		// A source that fails counts as one that ends.
-		if file != nil {
-			_, _ = stdio.Write(file.Data)
-		} else if source != nil {
-			_, _ = io.Copy(stdio, source)
+	source := r.call.Stream
+	if file := r.call.Stdin; file != nil {
+		source = bytes.NewReader(file.Data)
+	}
+	go func() {
+		if source != nil {
+			// The wrapper makes the copy go in pieces. A source that fails counts as one that ends.
+			_, _ = io.Copy(stdio, struct{ io.Reader }{source})
 		}
 		_ = stdio.Close()
-	}(r.call.Stdin, r.call.Stream)
+	}()
 	drained := make(chan struct{})
 	go func() {
 		defer close(drained)
