@@ -128,19 +128,19 @@ func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *lease
 
 // try returns why the host cannot start the VMM at all, if it cannot.
 func (p *plan) try(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
-	defer cancel()
-	return p.inCell(func(c *cell.Cell) error { return p.backend.Try(ctx, c, p.spec) })
+	return p.inCell(ctx, restoreTimeout, func(ctx context.Context, c *cell.Cell) error { return p.backend.Try(ctx, c, p.spec) })
 }
 
 // inCell does some work with a VMM that no call gets, and then removes it.
-func (p *plan) inCell(work func(*cell.Cell) error) error {
+func (p *plan) inCell(ctx context.Context, timeout time.Duration, work func(context.Context, *cell.Cell) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	c, err := cell.New(p.cellsDir)
 	if err != nil {
 		return err
 	}
 	defer release(c)
-	if err := work(c); err != nil {
+	if err := work(ctx, c); err != nil {
 		return c.Explain(err)
 	}
 	return nil
@@ -162,9 +162,7 @@ func (p *plan) boot(ctx context.Context, c *cell.Cell, saveTo string) (vmm.Machi
 
 // save writes the snapshot of a guest that has booted, and has seen no input.
 func (p *plan) save(ctx context.Context, dir string) error {
-	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
-	defer cancel()
-	return p.inCell(func(c *cell.Cell) error {
+	return p.inCell(ctx, bootTimeout, func(ctx context.Context, c *cell.Cell) error {
 		machine, err := p.boot(ctx, c, dir)
 		if err == nil {
 			_, err = machine.Connect(ctx)

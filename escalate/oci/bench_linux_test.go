@@ -35,7 +35,7 @@ func ctrRun(b *testing.B, s *Sandbox) func() {
 	}
 	binary, _ := s.findRuntime()
 	if s == s.driver.gvisor {
-		if binary, err = s.driver.config.installFile("runsc", runscWrapper(binary), 0o700); err != nil {
+		if binary, err = s.driver.config.installWrapper(binary); err != nil {
 			b.Fatal(err)
 		}
 	}

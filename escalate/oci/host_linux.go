@@ -140,7 +140,7 @@ func (s *Sandbox) runtimeInfo(path string, in *instance) (containers.RuntimeInfo
 	}
 	if s.tier == runtime.GVisor {
 		var err error
-		if path, err = s.driver.config.installFile("runsc", runscWrapper(path), 0o700); err != nil {
+		if path, err = s.driver.config.installWrapper(path); err != nil {
 			return containers.RuntimeInfo{}, err
 		}
 	}
@@ -148,25 +148,18 @@ func (s *Sandbox) runtimeInfo(path string, in *instance) (containers.RuntimeInfo
 	return containers.RuntimeInfo{Name: shim, Options: encoded}, err
 }
 
-// runscWrapper is a script that lets runc's shim, which knows no flags of runsc, run runsc.
-func runscWrapper(path string) string {
-	script := "#!/bin/sh\nexec '" + strings.ReplaceAll(path, "'", `'\''`) + "'"
-	for _, flag := range runscFlags {
-		script += " --" + flag[0] + "=" + flag[1]
-	}
-	return script + " \"$@\"\n"
-}
-
-// installFile keeps content in DataDir under a name that depends on it. The file outlives the
-// process, since a sweep needs the wrapper that the dead one's containers name.
-func (c Config) installFile(name, content string, mode fs.FileMode) (string, error) {
-	sum := sha256.Sum256([]byte(content))
-	path := filepath.Join(c.DataDir, fmt.Sprintf("%x-%s", sum[:6], name))
-	if old, err := os.ReadFile(path); err == nil && string(old) == content {
+// installWrapper keeps the script for the runsc at binary in DataDir, under a name that depends on its
+// content. The file outlives the process, since a sweep needs the one that the dead one's containers name.
+func (c Config) installWrapper(binary string) (string, error) {
+	// runc's shim knows no flags of runsc.
+	script := "#!/bin/sh\nexec '" + strings.ReplaceAll(binary, "'", `'\''`) + "' " + runscFlags + " \"$@\"\n"
+	sum := sha256.Sum256([]byte(script))
+	path := filepath.Join(c.DataDir, fmt.Sprintf("%x-runsc", sum[:6]))
+	if old, err := os.ReadFile(path); err == nil && string(old) == script {
 		return path, nil
 	}
 	if err := os.MkdirAll(c.DataDir, 0o700); err != nil {
 		return "", err
 	}
-	return path, atomicfile.Write(path, []byte(content), mode)
+	return path, atomicfile.Write(path, []byte(script), 0o700)
 }

@@ -151,4 +151,4 @@ func (b blueprint) resources() *specs.LinuxResources {
 }
 
 // runscFlags go before every runsc command. Without the second, runsc ignores the seccomp list.
-var runscFlags = [][2]string{{"network", "none"}, {"oci-seccomp", "true"}}
+const runscFlags = "--network=none --oci-seccomp=true"

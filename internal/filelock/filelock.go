@@ -41,21 +41,13 @@ func Block(path string) (*Lock, error) {
 
 // Wait is [Try] until it succeeds or ctx ends. If it has to wait it calls waiting, which may be nil, once.
 func Wait(ctx context.Context, path string, waiting func()) (*Lock, error) {
-	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
-		lock, err := Try(path)
-		if !errors.Is(err, ErrHeld) {
-			return lock, err
-		}
-		if waiting != nil {
-			waiting()
-			waiting = nil
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(pause):
-		}
+	if lock, err := Try(path); !errors.Is(err, ErrHeld) {
+		return lock, err
 	}
+	if waiting != nil {
+		waiting()
+	}
+	return take(path, os.O_RDWR|os.O_CREATE, func(file *flock.Flock) (bool, error) { return file.TryLockContext(ctx, 20*time.Millisecond) })
 }
 
 func take(path string, flag int, lock func(*flock.Flock) (bool, error)) (*Lock, error) {

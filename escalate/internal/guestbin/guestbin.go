@@ -35,7 +35,7 @@ func Binary() ([]byte, error) {
 // Digest returns the SHA-256 of the program in hex, or "" when there is none.
 func Digest() string { return strings.TrimSpace(digest) }
 
-// Install returns the path of this host's program in dir, and writes it there if it is missing.
+// Install returns the path of this host's program in dir, which must exist, and writes it there if it is missing.
 func Install(dir string) (string, error) {
 	path := filepath.Join(dir, fmt.Sprintf("agent-%.16s", Digest()))
 	if _, err := os.Stat(path); err == nil {
@@ -43,9 +43,6 @@ func Install(dir string) (string, error) {
 	}
 	binary, err := Binary()
 	if err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return "", err
 	}
 	return path, atomicfile.Write(path, binary, 0o755)
