@@ -1,7 +1,6 @@
 package agent
 
 import (
-	"bufio"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -106,20 +105,21 @@ type call struct {
 	stage *stage
 
 	sending sync.Mutex
-	frames  *bufio.Writer
-	// finishing holds frames back until the last, since each write to the host is slow in an emulated guest.
+	control io.Writer
+	frames  []byte
+	// finishing holds small frames back until the last, since each write to the host is slow in an emulated guest.
 	finishing bool
 }
 
 func (a *Agent) newCall(mux *yamux.Session, control io.Writer) *call {
-	c := &call{Request: &channel.Request{}, frames: bufio.NewWriter(control)}
+	c := &call{Request: &channel.Request{}, control: control}
 	c.dialer = &dialer{call: c, mux: mux, slots: a.connections}
 	return c
 }
 
 // Serve answers requests on conn, and returns when the host hangs up.
 func (a *Agent) Serve(conn io.ReadWriteCloser) error {
-	mux, err := channel.Agent(conn)
+	mux, err := channel.Agent(&gather{ReadWriteCloser: conn})
 	if err != nil {
 		return err
 	}
@@ -232,12 +232,17 @@ func storeInput(name string, blob *io.LimitedReader) error {
 func (c *call) send(kind wire.Kind, payload []byte) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
-	_, err := c.frames.Write(wire.AppendFrame(c.frames.AvailableBuffer(), kind, payload))
-	if c.finishing = c.finishing || kind == channel.Exited; err != nil || c.finishing && kind != channel.Done {
-		return err
+	c.frames = wire.AppendFrame(c.frames, kind, payload)
+	if c.finishing = c.finishing || kind == channel.Exited; c.finishing && kind != channel.Done && len(c.frames) < pieceSize {
+		return nil
 	}
-	return c.frames.Flush()
+	_, err := c.control.Write(c.frames)
+	c.frames = c.frames[:0]
+	return err
 }
+
+// pieceSize is a small part of a stream's window, so that the agent sends one piece while the host reads another.
+const pieceSize = 128 << 10
 
 // frameWriter sends what is written to it as frames of one kind.
 type frameWriter struct {
@@ -246,7 +251,7 @@ type frameWriter struct {
 }
 
 func (w frameWriter) Write(p []byte) (int, error) {
-	for piece := range slices.Chunk(p, wire.MaxPayload) {
+	for piece := range slices.Chunk(p, pieceSize) {
 		if err := w.call.send(w.kind, piece); err != nil {
 			return 0, err
 		}

@@ -102,7 +102,7 @@ func (c *collector) file(name string, info fs.FileInfo) {
 	defer file.Close()
 	c.files, c.bytes = c.files+1, c.bytes+info.Size()
 	_ = c.send(wire.File, []byte(name))
-	buffer := make([]byte, min(info.Size(), 256<<10))
+	buffer := make([]byte, min(info.Size(), pieceSize))
 	for left := info.Size(); left > 0; {
 		n, err := io.ReadFull(file, buffer[:min(left, int64(len(buffer)))])
 		if err != nil || c.send(wire.Data, buffer[:n]) != nil {

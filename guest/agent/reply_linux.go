@@ -10,7 +10,7 @@ import (
 // encodeReply emits the frames that a [wire.Decoder] turns back into reply, which has no Failure.
 func encodeReply(reply *wire.Reply, emit func(wire.Kind, []byte)) {
 	long := func(kind wire.Kind, data []byte) {
-		for piece := range slices.Chunk(data, wire.MaxPayload) {
+		for piece := range slices.Chunk(data, pieceSize) {
 			emit(kind, piece)
 		}
 	}

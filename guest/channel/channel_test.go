@@ -15,8 +15,6 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 )
 
-const window = 256 << 10
-
 // newHost returns the host's end of a connection, and the bare other end.
 func newHost(t *testing.T) (*yamux.Session, net.Conn) {
 	ours, theirs := net.Pipe()

@@ -13,11 +13,12 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 )
 
-// MaxConnections bounds the streams that are open at once to the broker.
-const MaxConnections = 128
+// MaxConnections bounds the streams that are open at once to the broker, and window the unread bytes
+// of each. With a smaller window, large files wait for its round trips.
+const MaxConnections, window = 128, 1 << 20
 
 // Host returns the host's end of conn, whose Close must end a blocked Read or Write. Only this end
-// opens streams, and each holds at most yamux's window of 256 KiB, whatever the agent does.
+// opens streams, and each holds at most its window, whatever the agent does.
 //
 // To end the session, close conn. In yamux's own Close every blocked stream spins until the goroutine
 // that reads conn has stopped, which takes seconds among many of them. For the same reason a failed
@@ -34,6 +35,7 @@ func Agent(conn io.ReadWriteCloser) (*yamux.Session, error) { return yamux.Serve
 func config() *yamux.Config {
 	c := yamux.DefaultConfig()
 	c.EnableKeepAlive, c.StreamOpenTimeout, c.StreamCloseTimeout, c.ConnectionWriteTimeout = false, 0, 0, math.MaxInt64
+	c.MaxStreamWindowSize = window
 	c.LogOutput = io.Discard // A guest could otherwise write a line to the host's log with each frame.
 	return c
 }
