@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/guest/watch"
 	"github.com/cordon/cordon/runtime"
 )
@@ -26,6 +27,7 @@ var leaseCases = []contractCase{
 	{"NothingElseCarriesOver", inLease(nothingElseCarriesOver)},
 	{"OwnStreams", inLease(func(s *suite) { dialogue(s); bytesPassUnchanged(s); dialogue(s); streamsAndExitCode(s) })},
 	{"OwnNetwork", inLease(leaseNetwork)},
+	{"ConnectionsAreGivenBack", inLease(connectionsAreGivenBack)},
 	{"PlantedLinksAreNotFollowed", inLease(plantedLinks)},
 	{"OutlastsLimits", inLease(outlastsLimits)},
 	{"DiskDoesNotGrow", inLease(diskDoesNotGrow)},
@@ -166,6 +168,26 @@ func leaseNetwork(s *suite) {
 	s.grant(call, second)
 	s.contains("with another grant, stdout", s.output(call), "first 403", "granted ")
 	s.equal("requests that reached the first API", first.requests.Load(), int32(1))
+}
+
+// connectionsAreGivenBack ends one execution with more connections open than the channel carries at once.
+func connectionsAreGivenBack(s *suite) {
+	if !s.Python {
+		s.Skip("the image has no Python")
+	}
+	const count = channel.MaxConnections + 20
+	a := s.newAPI()
+	for _, then := range []string{
+		"print(len(held))",
+		`for c in held: c.sendall(b"GET http://ungranted.test/ HTTP/1.0\r\n\r\n")
+print(sum(b" 403 " in c.makefile("rb").read() for c in held))`,
+	} {
+		call := s.code("python", fmt.Sprintf(`import os, socket
+held = [socket.create_connection(("127.0.0.1", int(os.environ["CORDON_PROXY_PORT"]))) for _ in range(%d)]
+%s`, count, then))
+		s.grant(call, a)
+		s.equal("stdout", s.output(call), fmt.Sprintln(count))
+	}
 }
 
 // plantedLinks points the files that the agent writes at others. In a VM the agent is root.
