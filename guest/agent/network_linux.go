@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -124,6 +125,8 @@ func (d *dialer) RoundTrip(request *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
+	// The host answers a closed stream by giving the request up, so the module stops at its time limit.
+	context.AfterFunc(request.Context(), func() { _ = stream.Close() })
 	go func() {
 		head := channel.FetchRequest{Method: request.Method, URL: request.URL.String(), Header: request.Header, Length: request.ContentLength}
 		if channel.WriteJSON(stream, head) == nil && request.Body != nil {

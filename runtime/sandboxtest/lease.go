@@ -16,6 +16,7 @@ import (
 var moduleLeaseCases = []contractCase{
 	{"FreshInstances", inModuleLease(moduleFresh)},
 	{"OwnNetwork", inModuleLease(moduleLeaseNetwork)},
+	{"OutlastsAStalledRequest", inModuleLease(stalledRequest)},
 	{"OutlastsFailures", inModuleLease(func(s *suite) { moduleTrap(s); moduleLimits(s); moduleTimeout(s); moduleCommand(s) })},
 	{"Cancellation", inModuleLease(func(s *suite) { moduleLeaseInterrupted(s, false) })},
 	{"Close", inModuleLease(func(s *suite) { moduleLeaseInterrupted(s, true) })},
@@ -87,6 +88,15 @@ func moduleLeaseNetwork(s *suite) {
 	fetch(first, second)
 	s.contains("the answer", fetch(second, second), "200granted ")
 	s.equal("requests that reached the first API", first.requests.Load(), int32(1))
+}
+
+func stalledRequest(s *suite) {
+	a := s.newAPI()
+	call := s.tool("fetch", "GET "+a.URL+"/stall")
+	call.Limits.Timeout = time.Second
+	s.grant(call, a)
+	s.moduleFails(call, runtime.ErrTimeout, "limits.timeout")
+	s.equal("the next text", s.replyText(s.tool("echo", "fine")), "fine")
 }
 
 func moduleLeaseInterrupted(s *suite, byClose bool) {

@@ -35,6 +35,8 @@ func (s *suite) newAPI() *api {
 		switch {
 		case r.Header.Get("Authorization") != "Bearer "+a.token || r.Method != http.MethodGet:
 			s.Errorf("the API received %s with the authorization %q", r.Method, r.Header.Get("Authorization"))
+		case r.URL.Path == "/stall":
+			<-r.Context().Done()
 		case r.URL.Path == "/large":
 			_, _ = w.Write(largeReply)
 		default:
