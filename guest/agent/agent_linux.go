@@ -140,6 +140,10 @@ func (a *Agent) serve(mux *yamux.Session) error {
 	if err != nil {
 		return err
 	}
+	if err := a.newCall(mux, control).readRequest(control); err != nil {
+		return fmt.Errorf("reading the greeting: %w", err)
+	}
+	_, _ = json.Marshal(channel.Exit{}) // The first of a type is slow, too.
 	if _, err := control.Write(wire.AppendFrame(nil, channel.Ready, []byte(channel.Version))); err != nil {
 		return err
 	}

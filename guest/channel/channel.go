@@ -3,7 +3,8 @@
 //
 // One connection serves one lease, and carries yamux streams that the host opens. On the first:
 //
-//  1. The agent sends a [Ready] frame of package wire.
+//  1. The host sends an empty [Request], and the agent answers with a [Ready] frame of package wire.
+//     That brings the code which reads one into memory, while no call waits for it.
 //  2. The host sends a [Request], then each input, as blobs (see [WriteBlob]).
 //  3. The agent sends [Started], [Exited], the reply's frames and [Done], in that order. The next
 //     Request may follow.

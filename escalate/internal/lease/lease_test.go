@@ -87,6 +87,7 @@ func (m *machine) serve(conn net.Conn, script []byte) {
 			}
 		}
 	}()
+	_ = channel.ReadJSON(control, 1000, new(channel.Request))
 	_, _ = control.Write(frame(channel.Ready, channel.Version))
 	_, _ = control.Read(make([]byte, 1))
 	_, _ = control.Write(script)

@@ -67,6 +67,9 @@ func (s *Sandbox) awaitReady() (err error) {
 	if s.control, err = s.mux.OpenStream(); err != nil {
 		return err
 	}
+	if err := channel.WriteJSON(s.control, channel.Request{Limits: []byte("{}"), Command: &channel.Command{}}); err != nil {
+		return err
+	}
 	kind, payload, err := wire.NewReader(s.control).Next()
 	if err == nil && (kind != channel.Ready || string(payload) != channel.Version) {
 		return fmt.Errorf("%w: the greeting is %.40q", wire.ErrMalformed, payload)
