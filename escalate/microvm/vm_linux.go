@@ -4,20 +4,18 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"log/slog"
 	"path/filepath"
 	"time"
 
-	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/escalate/internal/guestbin"
-	"github.com/cordon/cordon/escalate/internal/session"
+	"github.com/cordon/cordon/escalate/internal/lease"
 	"github.com/cordon/cordon/escalate/microvm/internal/cell"
 	"github.com/cordon/cordon/escalate/microvm/internal/snapshot"
 	"github.com/cordon/cordon/escalate/microvm/internal/vmm"
 	"github.com/cordon/cordon/guest/agent/vm/handshake"
 )
-
-const guestArch = "amd64"
 
 // These bound a guest that hangs. They allow for emulation on a busy host.
 const (
@@ -25,21 +23,31 @@ const (
 	restoreTimeout = 3 * time.Minute
 )
 
-// vm is a guest that waits for its one call.
+// vm is a woken guest. It implements [lease.Machine].
 type vm struct {
-	cell    *cell.Cell
-	session *session.Session
-	woken   time.Time
+	cell  *cell.Cell
+	woken time.Time
 }
 
-// alive is false after the host has slept or had its clock set, since the guest's clock has not followed.
-func (v *vm) alive() bool {
+// Alive is false after the host has slept or had its clock set, since the guest's clock has not followed.
+func (v *vm) Alive() bool {
 	now := time.Now()
 	skew := now.Round(0).Sub(v.woken.Round(0)) - now.Sub(v.woken)
-	return v.cell.Running() && v.session.Alive() && skew.Abs() < time.Second
+	return skew.Abs() < time.Second
 }
 
-func (v *vm) destroy() { release(v.cell) }
+func (v *vm) PeakMemory() int64 { return v.cell.PrivateMemory() }
+
+// MemoryKills leaves the counting to the guest, whose kernel does the killing.
+func (v *vm) MemoryKills() int64 { return 0 }
+
+// WhyLost only logs the console, which is the tool's to write on by now.
+func (v *vm) WhyLost() error {
+	slog.Debug("a microVM was lost", "error", v.cell.Explain(io.EOF))
+	return nil
+}
+
+func (v *vm) Destroy() { release(v.cell) }
 
 func release(c *cell.Cell) {
 	if err := c.Close(); err != nil {
@@ -51,7 +59,6 @@ func release(c *cell.Cell) {
 type plan struct {
 	*host
 	kind
-	root     *image.Image
 	spec     vmm.Spec
 	cellsDir string
 }
@@ -61,23 +68,19 @@ func (s *Sandbox) plan(ctx context.Context, k kind) (*plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	root, err := s.images.Get(k.image)
-	if err != nil {
-		return nil, err
-	}
-	spec := vmm.Spec{Kernel: host.kernel, Disk: root.Ext4, MemoryMiB: k.memoryMiB, CPUs: k.cpus}
-	return &plan{host: host, kind: k, root: root, spec: spec, cellsDir: s.cellsDir()}, nil
+	spec := vmm.Spec{Kernel: host.kernel, Disk: k.root.Ext4, MemoryMiB: k.memoryMiB, CPUs: k.cpus}
+	return &plan{host: host, kind: k, spec: spec, cellsDir: s.cellsDir()}, nil
 }
 
 // snapshotKey changes with anything that would make a saved machine stale.
 func (p *plan) snapshotKey() (string, error) {
 	identity, err := p.backend.Identity()
-	return snapshot.Key(identity, vmm.HostIdentity(), p.kernel.Digest, guestbin.Digest(guestArch),
+	return snapshot.Key(identity, vmm.HostIdentity(), p.kernel.Digest, guestbin.Digest(),
 		p.root.Digest, p.memoryMiB, p.cpus), err
 }
 
 // start makes a VM. An early one is going to wait in the pool.
-func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *vm, err error) {
+func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *lease.Sandbox, err error) {
 	s.sweep()
 	defer func() {
 		if err != nil && ctx.Err() == nil {
@@ -125,19 +128,19 @@ func (s *Sandbox) start(ctx context.Context, k kind, early bool) (machine *vm, e
 
 // try returns why the host cannot start the VMM at all, if it cannot.
 func (p *plan) try(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, restoreTimeout)
-	defer cancel()
-	return p.inCell(func(c *cell.Cell) error { return p.backend.Try(ctx, c, p.spec) })
+	return p.inCell(ctx, restoreTimeout, func(ctx context.Context, c *cell.Cell) error { return p.backend.Try(ctx, c, p.spec) })
 }
 
 // inCell does some work with a VMM that no call gets, and then removes it.
-func (p *plan) inCell(work func(*cell.Cell) error) error {
+func (p *plan) inCell(ctx context.Context, timeout time.Duration, work func(context.Context, *cell.Cell) error) error {
+	ctx, cancel := context.WithTimeout(ctx, timeout)
+	defer cancel()
 	c, err := cell.New(p.cellsDir)
 	if err != nil {
 		return err
 	}
 	defer release(c)
-	if err := work(c); err != nil {
+	if err := work(ctx, c); err != nil {
 		return c.Explain(err)
 	}
 	return nil
@@ -145,7 +148,7 @@ func (p *plan) inCell(work func(*cell.Cell) error) error {
 
 // boot starts the kernel. With a folder to save to, the guest also starts its interpreters.
 func (p *plan) boot(ctx context.Context, c *cell.Cell, saveTo string) (vmm.Machine, error) {
-	init, err := guestbin.Binary(guestArch)
+	init, err := guestbin.Binary()
 	if err != nil {
 		return nil, err
 	}
@@ -159,9 +162,7 @@ func (p *plan) boot(ctx context.Context, c *cell.Cell, saveTo string) (vmm.Machi
 
 // save writes the snapshot of a guest that has booted, and has seen no input.
 func (p *plan) save(ctx context.Context, dir string) error {
-	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
-	defer cancel()
-	return p.inCell(func(c *cell.Cell) error {
+	return p.inCell(ctx, bootTimeout, func(ctx context.Context, c *cell.Cell) error {
 		machine, err := p.boot(ctx, c, dir)
 		if err == nil {
 			_, err = machine.Connect(ctx)
@@ -174,7 +175,7 @@ func (p *plan) save(ctx context.Context, dir string) error {
 }
 
 // launch starts a machine in a new cell, and wakes it.
-func (p *plan) launch(ctx context.Context, timeout time.Duration, early bool, start func(context.Context, *cell.Cell) (vmm.Machine, error)) (_ *vm, err error) {
+func (p *plan) launch(ctx context.Context, timeout time.Duration, early bool, start func(context.Context, *cell.Cell) (vmm.Machine, error)) (_ *lease.Sandbox, err error) {
 	ctx, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	c, err := cell.New(p.cellsDir)
@@ -205,8 +206,5 @@ func (p *plan) launch(ctx context.Context, timeout time.Duration, early bool, st
 	if err := vmm.Within(ctx, conn, func() error { return handshake.Greet(conn, greeting) }); err != nil {
 		return nil, fmt.Errorf("waking the guest: %w", err)
 	}
-	if v.session, err = session.Open(ctx, conn, session.Options{}); err != nil {
-		return nil, err
-	}
-	return v, nil
+	return lease.Connect(ctx, v, conn, "")
 }

@@ -1,6 +1,7 @@
 package oci
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -9,6 +10,8 @@ import (
 	"sync"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/cordon/cordon/escalate/internal/cgroup"
 )
 
 const cgroupRoot = "/sys/fs/cgroup"
@@ -47,46 +50,27 @@ func readMemoryFile(id, v1, v2 string) string {
 	return string(data)
 }
 
-// outOfMemory reports whether the kernel has killed one of the sandbox's processes for memory.
-func outOfMemory(id string) bool {
-	for line := range strings.Lines(readMemoryFile(id, "memory.oom_control", "memory.events")) {
-		if count, ok := strings.CutPrefix(line, "oom_kill "); ok {
-			return strings.TrimSpace(count) != "0"
-		}
-	}
-	return false
+// MemoryKills implements [lease.Machine].
+func (c *container) MemoryKills() (kills int64) {
+	_, count, _ := strings.Cut(readMemoryFile(c.id, "memory.oom_control", "memory.events"), "\noom_kill ")
+	_, _ = fmt.Sscan(count, &kills)
+	return kills
 }
 
-// peakMemory is the most that the whole sandbox has used, or 0 on a kernel that does not say.
-func peakMemory(id string) int64 {
-	peak, _ := strconv.ParseInt(strings.TrimSpace(readMemoryFile(id, "memory.max_usage_in_bytes", "memory.peak")), 10, 64)
+// PeakMemory is the most that the whole sandbox has used, or 0 on a kernel that does not say.
+func (c *container) PeakMemory() int64 {
+	peak, _ := strconv.ParseInt(strings.TrimSpace(readMemoryFile(c.id, "memory.max_usage_in_bytes", "memory.peak")), 10, 64)
 	return peak
 }
 
-// cgroupsOf returns the cgroups, in every hierarchy, whose names match the pattern.
-func cgroupsOf(pattern string) []string {
+// removeCgroups tries to remove the cgroups, in every hierarchy, whose names match the pattern. It kills
+// what is in them, and reports whether none is left.
+func removeCgroups(pattern string) bool {
 	if !cgroupV2() {
 		pattern = "*/" + pattern
 	}
 	dirs, _ := filepath.Glob(cgroupRoot + "/" + pattern)
-	return dirs
-}
-
-// removeCgroups kills what is in the matching cgroups and removes them. It reports whether none is left.
-func removeCgroups(pattern string) bool {
-	gone := true
-	for _, dir := range cgroupsOf(pattern) {
-		members, _ := os.ReadFile(filepath.Join(dir, "cgroup.procs"))
-		for _, field := range strings.Fields(string(members)) {
-			if pid, err := strconv.Atoi(field); err == nil && pid > 1 {
-				_ = unix.Kill(pid, unix.SIGKILL)
-			}
-		}
-		if err := unix.Rmdir(dir); err != nil && exists(dir) {
-			gone = false
-		}
-	}
-	return gone
+	return cgroup.Remove(dirs...) == nil
 }
 
 func exists(path string) bool {

@@ -6,7 +6,7 @@ import (
 
 	specs "github.com/opencontainers/runtime-spec/specs-go"
 
-	"github.com/cordon/cordon/escalate/internal/session"
+	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -15,6 +15,8 @@ const (
 	nobody = 65534
 	// agentDir is where the sandbox finds the guest agent.
 	agentDir = "/.cordon"
+	// agentMemory is what the agent itself uses of a container's.
+	agentMemory = 64 * runtime.MiB
 	// cpuPeriod is the scheduler's accounting period, in microseconds.
 	cpuPeriod = 100_000
 	// gVisor's kernel and file server live in the sandbox's cgroup. Each of the tool's processes
@@ -50,7 +52,7 @@ func (b blueprint) spec() *specs.Spec {
 	args := []string{agentDir + "/" + b.agent, "serve"}
 	if b.gvisor {
 		// The host's cgroup cannot count the processes inside gVisor.
-		args = append(args, "-nproc")
+		args = append(args, fmt.Sprint("-nproc=", b.size.processes))
 	}
 	return &specs.Spec{
 		Version:  "1.0.2",
@@ -129,7 +131,7 @@ func (b blueprint) mounts() []specs.Mount {
 }
 
 func (b blueprint) resources() *specs.LinuxResources {
-	memory, tasks := b.size.memory+session.AgentMemory, b.size.processes+session.AgentThreads
+	memory, tasks := b.size.memory+agentMemory, b.size.processes+channel.AgentThreads
 	if b.gvisor {
 		memory, tasks = memory+gvisorMemory, tasks*gvisorTasks+gvisorThreads
 	}
@@ -149,4 +151,4 @@ func (b blueprint) resources() *specs.LinuxResources {
 }
 
 // runscFlags go before every runsc command. Without the second, runsc ignores the seccomp list.
-var runscFlags = [][2]string{{"network", "none"}, {"oci-seccomp", "true"}}
+const runscFlags = "--network=none --oci-seccomp=true"

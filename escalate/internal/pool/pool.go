@@ -3,12 +3,14 @@
 package pool
 
 import (
-	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"sync"
 	"time"
+
+	"golang.org/x/sync/semaphore"
 )
 
 // ErrClosed is the error of a pool that is closed.
@@ -23,9 +25,9 @@ type Config[K comparable, S any] struct {
 	// Size is the number of idle sandboxes to keep for each key, after [Pool.Stock] or [Pool.Fill].
 	// Until then each starts on demand, so a process that makes one call starts one sandbox.
 	Size int
-	// MaxKeys bounds the keys that have idle sandboxes; the one used longest ago goes. The default is 4.
+	// MaxKeys bounds the keys that have idle sandboxes; the one used longest ago goes.
 	MaxKeys int
-	// IdleTimeout, when set, drops the sandboxes of a key that nobody has asked for in that time. The
+	// IdleTimeout drops the sandboxes of a key that nobody has asked for in that time. The
 	// key used last stays.
 	IdleTimeout time.Duration
 
@@ -33,7 +35,7 @@ type Config[K comparable, S any] struct {
 	Start func(context.Context, K) (S, error)
 	// Destroy ends a sandbox.
 	Destroy func(S)
-	// Alive, when set, reports whether an idle sandbox can still take a call. It must not block.
+	// Alive reports whether an idle sandbox can still take a call. It must not block.
 	Alive func(S) bool
 }
 
@@ -42,8 +44,7 @@ type Pool[K comparable, S any] struct {
 	config    Config[K, S]
 	ctx       context.Context
 	cancel    context.CancelFunc
-	teardowns chan struct{}
-	settling  sync.Mutex
+	teardowns *semaphore.Weighted
 	work      sync.WaitGroup
 
 	mu      sync.Mutex
@@ -57,7 +58,7 @@ type Pool[K comparable, S any] struct {
 type shelf[S any] struct {
 	idle     []S
 	starting int
-	// waiting holds the callers of Use that found nothing idle, first come first.
+	// waiting holds the callers of Take that found nothing idle, first come first.
 	waiting []chan outcome[S]
 	used    time.Time
 	// settled is closed and replaced whenever a start ends; failure is the latest start's error.
@@ -72,8 +73,7 @@ type outcome[S any] struct {
 
 // New returns an empty pool. It starts nothing.
 func New[K comparable, S any](config Config[K, S]) *Pool[K, S] {
-	config.MaxKeys = cmp.Or(config.MaxKeys, 4)
-	p := &Pool[K, S]{config: config, shelves: map[K]*shelf[S]{}, teardowns: make(chan struct{}, maxTeardowns)}
+	p := &Pool[K, S]{config: config, shelves: map[K]*shelf[S]{}, teardowns: semaphore.NewWeighted(maxTeardowns)}
 	p.ctx, p.cancel = context.WithCancel(context.Background())
 	return p
 }
@@ -92,50 +92,40 @@ func (p *Pool[K, S]) Stocked() bool {
 	return p.size > 0
 }
 
-// Use lends a never-used sandbox to call, and then destroys it in the background. The context of
-// call also ends when the pool closes. An error means that call did not run.
-func (p *Pool[K, S]) Use(ctx context.Context, key K, call func(context.Context, S)) error {
+// Context ends when the pool closes.
+func (p *Pool[K, S]) Context() context.Context { return p.ctx }
+
+// Take returns a never-used sandbox, and the function that has it destroyed in the background. The
+// caller calls that once, at the latest when [Pool.Context] ends, since Close waits for it.
+func (p *Pool[K, S]) Take(ctx context.Context, key K) (sandbox S, discard func(), err error) {
 	p.mu.Lock()
 	if p.closed {
 		p.mu.Unlock()
-		return ErrClosed
+		return sandbox, nil, ErrClosed
 	}
 	p.work.Add(1)
-	p.mu.Unlock()
-	defer p.work.Done()
-	sandbox, err := p.get(ctx, key)
-	if err != nil {
-		return err
-	}
-	defer p.discard(sandbox)
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	defer context.AfterFunc(p.ctx, cancel)()
-	call(ctx, sandbox)
-	return nil
-}
-
-func (p *Pool[K, S]) get(ctx context.Context, key K) (sandbox S, err error) {
-	p.mu.Lock()
-	if p.closed {
-		p.mu.Unlock()
-		return sandbox, ErrClosed
-	}
-	s := p.shelf(key)
+	ready, s := make(chan outcome[S], 1), p.shelf(key)
 	if len(s.idle) > 0 {
-		sandbox, s.idle = s.idle[0], slices.Clone(s.idle[1:])
+		ready <- outcome[S]{sandbox: s.idle[0]}
+		s.idle = slices.Clone(s.idle[1:])
 		p.refillSoon(key, s)
-		p.mu.Unlock()
-		return sandbox, nil
-	}
-	ready := make(chan outcome[S], 1)
-	s.waiting = append(s.waiting, ready)
-	// Spares wait their turn: starting them now would slow this start.
-	if s.starting < len(s.waiting) {
+	} else if s.waiting = append(s.waiting, ready); s.starting < len(s.waiting) {
+		// Spares wait their turn: starting them now would slow this start.
 		p.start(key, s)
 	}
 	p.mu.Unlock()
 
+	if sandbox, err = p.await(ctx, s, ready); err != nil {
+		p.work.Done()
+		return sandbox, nil, err
+	}
+	return sandbox, func() {
+		p.discard(sandbox)
+		p.work.Done()
+	}, nil
+}
+
+func (p *Pool[K, S]) await(ctx context.Context, s *shelf[S], ready chan outcome[S]) (sandbox S, err error) {
 	select {
 	case got := <-ready:
 		return got.sandbox, got.err
@@ -183,32 +173,24 @@ func (p *Pool[K, S]) Fill(ctx context.Context, key K) error {
 }
 
 func (p *Pool[K, S]) discard(sandbox S) {
-	p.teardowns <- struct{}{}
+	_ = p.teardowns.Acquire(context.Background(), 1)
 	p.work.Go(func() {
-		defer func() { <-p.teardowns }()
+		defer p.teardowns.Release(1)
 		p.config.Destroy(sandbox)
 	})
 }
 
 // Settle waits for the teardowns under way.
 func (p *Pool[K, S]) Settle() {
-	p.settling.Lock()
-	defer p.settling.Unlock()
-	for range maxTeardowns {
-		p.teardowns <- struct{}{}
-	}
-	for range maxTeardowns {
-		<-p.teardowns
-	}
+	_ = p.teardowns.Acquire(context.Background(), maxTeardowns)
+	p.teardowns.Release(maxTeardowns)
 }
 
-// Close stops the starts and the calls under way, destroys the idle sandboxes, and waits for every teardown.
+// Close stops the starts, destroys the idle sandboxes, and waits until those that were taken are destroyed too.
 func (p *Pool[K, S]) Close() {
 	p.mu.Lock()
-	if !p.closed {
-		for key := range p.shelves {
-			p.drop(key)
-		}
+	for key := range p.shelves {
+		p.drop(key)
 	}
 	p.closed = true
 	p.mu.Unlock()
@@ -231,7 +213,7 @@ func (p *Pool[K, S]) shelf(key K) *shelf[S] {
 	}
 	s.used = time.Now()
 	s.idle = slices.DeleteFunc(s.idle, func(sandbox S) bool {
-		dead := p.config.Alive != nil && !p.config.Alive(sandbox)
+		dead := !p.config.Alive(sandbox)
 		if dead {
 			p.work.Go(func() { p.config.Destroy(sandbox) })
 		}
@@ -241,12 +223,8 @@ func (p *Pool[K, S]) shelf(key K) *shelf[S] {
 }
 
 // byUse lists the keys, the one used longest ago first.
-func (p *Pool[K, S]) byUse() (keys []K) {
-	for key := range p.shelves {
-		keys = append(keys, key)
-	}
-	slices.SortFunc(keys, func(a, b K) int { return p.shelves[a].used.Compare(p.shelves[b].used) })
-	return keys
+func (p *Pool[K, S]) byUse() []K {
+	return slices.SortedFunc(maps.Keys(p.shelves), func(a, b K) int { return p.shelves[a].used.Compare(p.shelves[b].used) })
 }
 
 // drop forgets a shelf. Its starts still serve those who wait on it.
@@ -271,9 +249,6 @@ func (p *Pool[K, S]) later(delay time.Duration, key K, s *shelf[S], action func(
 }
 
 func (p *Pool[K, S]) expireLater(key K, s *shelf[S]) {
-	if p.config.IdleTimeout <= 0 {
-		return
-	}
 	p.later(p.config.IdleTimeout/4, key, s, func() {
 		if keys := p.byUse(); time.Since(s.used) >= p.config.IdleTimeout && keys[len(keys)-1] != key {
 			p.drop(key)
@@ -307,7 +282,7 @@ func (p *Pool[K, S]) start(key K, s *shelf[S]) {
 }
 
 // place takes the lock, and hands the end of a start to the first who waits, or to the shelf. A failed
-// start is not retried until the next Use.
+// start is not retried until the next Take.
 func (p *Pool[K, S]) place(key K, s *shelf[S], sandbox S, err error) (unwanted bool) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
