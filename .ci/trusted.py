@@ -25,10 +25,10 @@ JOBS = {
     "the container tiers": "escalate/oci/...",
     "the microVM tier": "escalate/microvm/... guest/agent/vm/handshake",
     "images and guest kernels": "escalate/image/... escalate/microvm/kernel/...",
-    "talking to a sandbox": "guest/wire/... guest/channel/... guest/omitted/... escalate/session/... escalate/fault/...",
-    "keeping containers and VMs": "escalate/pool/... escalate/lease/... escalate/remedy/... escalate/guestbin",
+    "talking to a sandbox": "guest/wire/... guest/channel/... guest/omitted/... escalate/lease/... escalate/fault/...",
+    "keeping containers and VMs": "escalate/pool/... escalate/claim/... escalate/cgroup/... escalate/remedy/... escalate/guestbin",
     "the command line and settings": "cmd/cordon/... runtime/config/...",
-    "building and installing tools": "cmd/cordon/kit/... internal/kit/... guest guest/sdk guest/sdk/typed",
+    "building and installing tools": "cmd/cordon/kit/... guest",
     "helpers": "internal/...",
 }
 

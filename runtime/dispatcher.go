@@ -37,11 +37,14 @@ type Dispatcher struct {
 	conversation string
 }
 
+// Processors is the number that the program was given. A server may raise GOMAXPROCS above it.
+var Processors = goruntime.GOMAXPROCS(0)
+
 // NewDispatcher returns a Dispatcher. It starts nothing.
 func NewDispatcher(options Options) *Dispatcher {
 	options.Limits = options.Limits.Or(DefaultLimits())
 	whole := &options.Quota
-	whole.Concurrency, whole.Queue = cmp.Or(max(whole.Concurrency, 0), max(8, 2*goruntime.GOMAXPROCS(0))), cmp.Or(whole.Queue, 128)
+	whole.Concurrency, whole.Queue = cmp.Or(max(whole.Concurrency, 0), max(8, 2*Processors)), cmp.Or(whole.Queue, 128)
 	whole.Memory = cmp.Or(whole.Memory, Size(min(float64(whole.Concurrency)*float64(options.Limits.Memory), 1<<56))+2*options.Limits.Input)
 	d := &Dispatcher{options: options, gates: map[Tier]*gate{}, conversation: NewID()[:16]}
 	for _, tier := range policy.Tiers() {

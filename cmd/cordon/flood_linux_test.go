@@ -33,16 +33,24 @@ func peakMemory(b *testing.B, pid int) runtime.Size {
 // BenchmarkFlood times ben's parse of 1 KB over HTTP: alone, and then while ana keeps 60 parses of 48 MB under way.
 func BenchmarkFlood(b *testing.B) {
 	// The bound is server.memory, and what docs/principals.md allows beside it.
-	const memory, beside = 2 * runtime.GiB, 768 * runtime.MiB
-	for _, version := range []string{withSessions, sessionless} {
-		b.Run(version, func(b *testing.B) {
+	const beside = 768 * runtime.MiB
+	const small = "limits.memory = '256MiB'\nserver.memory = '2GiB'"
+	for _, c := range []struct {
+		name, version, settings string
+		memory                  runtime.Size
+	}{
+		{"defaults", withSessions, "", runtime.NewDispatcher(runtime.Options{}).Quota().Memory},
+		{"2GiB", withSessions, small, 2 * runtime.GiB},
+		{"2GiB-sessionless", sessionless, small, 2 * runtime.GiB},
+	} {
+		b.Run(c.name, func(b *testing.B) {
 			u := wasmOnly(b)
 			u.Write("small.csv", string(bench.Table(1000)))
 			u.Write("large.csv", string(bench.Table(48e6)))
-			team(u, fmt.Sprintf("roots = ['DIR']\nlimits.memory = '256MiB'\nserver.memory = '%d'", memory))
+			team(u, "roots = ['DIR']\n"+c.settings)
 			server := u.Command("serve", "--http", "0")
 			url := urlOf(b, server)
-			ana, ben := signIn(b, url, anaToken, version), signIn(b, url, benToken, version)
+			ana, ben := signIn(b, url, anaToken, c.version), signIn(b, url, benToken, c.version)
 			parse := func() time.Duration {
 				// The pause lets the threads fall asleep, as they do between a real client's calls.
 				time.Sleep(10 * time.Millisecond)
@@ -89,7 +97,7 @@ func BenchmarkFlood(b *testing.B) {
 			} {
 				b.ReportMetric(value, unit)
 			}
-			if p99 > 10*median || peak > memory+beside {
+			if p99 > 10*median || peak > c.memory+beside {
 				b.Errorf("the 99th percentile is %s, beside a quiet median of %s, and the server took %s", p99, median, peak)
 			}
 		})

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	goruntime "runtime"
 	"strings"
 	"sync"
 
@@ -77,7 +76,7 @@ func parse(c *cli.Context, h *host) error {
 	ctx, cancel := context.WithCancel(c.Context)
 	defer cancel()
 	failed := false
-	for outcome := range inOrder(len(paths), min(goruntime.GOMAXPROCS(0), h.dispatcher.Quota().Concurrency), func(i int) parsed {
+	for outcome := range inOrder(len(paths), min(runtime.Processors, h.dispatcher.Quota().Concurrency), func(i int) parsed {
 		outcome := parsed{File: paths[i]}
 		file, err := h.readOperand(ctx, paths[i], h.toolbox.InputLimit())
 		if err == nil {

@@ -1,6 +1,8 @@
 package server
 
 import (
+	goruntime "runtime"
+
 	"github.com/felixge/httpsnoop"
 
 	"cmp"
@@ -102,7 +104,11 @@ func (s *Server) shareable() error {
 }
 
 // Serve answers HTTP until ctx ends: the protocol at /mcp and at /, and /healthz.
+//
+// It raises GOMAXPROCS by the Wasm calls that may run at once. If those kept all Go's processors busy,
+// a new request would wait 10 ms or more at each step. The kernel's scheduler lets it in at once.
 func (l *Listener) Serve(ctx context.Context) error {
+	goruntime.GOMAXPROCS(runtime.Processors + min(l.server.options.Toolbox.Dispatcher().Quota().Concurrency, 256))
 	l.server.mcp.AddReceivingMiddleware(followRequests)
 	go l.dismiss(ctx)
 	protocol, patience := l.guard(l.recorded(l.protocol())), l.options.Patience

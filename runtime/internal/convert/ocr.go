@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	goruntime "runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -82,7 +81,7 @@ func (c *Conversion) recognize(ctx context.Context, top *node, scans []scan) (ru
 		done    int64
 		failure error
 	)
-	group.SetLimit(min(goruntime.GOMAXPROCS(0), c.Dispatcher.Quota().Concurrency))
+	group.SetLimit(min(runtime.Processors, c.Dispatcher.Quota().Concurrency))
 	for _, s := range scans {
 		group.Go(func() error {
 			result, err := c.read(ctx, c.ocrCall(from, reason, s.picture))

@@ -80,7 +80,7 @@ func (e *Engine) Compile(key string, m *bin.Module, notes []byte) (wazero.Compil
 	// A new name keeps wazero from loading a file that has no checksum, or that another process is about to move.
 	m.Customs = []bin.Custom{{Name: "cordon.draft", Content: []byte(rand.Text())}}
 	whole := m.Encode()
-	compiled, err := e.CompileModule(experimental.WithCompilationWorkers(context.Background(), runtime.GOMAXPROCS(0)), whole)
+	compiled, err := e.CompileModule(experimental.WithCompilationWorkers(context.Background(), min(runtime.GOMAXPROCS(0), runtime.NumCPU())), whole)
 	if err != nil {
 		// Perhaps only the disk has failed. wazero has the code in memory before it writes it.
 		if compiled, missing := e.find(whole); missing == nil {
