@@ -40,15 +40,17 @@ func signIn(t testing.TB, url, token, version string) *mcp.ClientSession {
 	return session
 }
 
-func send(ctx context.Context, token, method, url, session, body string) (*http.Response, error) {
+// send returns the status of an HTTP request, or 0 if it got none.
+func send(ctx context.Context, token, method, url, session, body string) int {
 	request, _ := http.NewRequestWithContext(ctx, method, url, strings.NewReader(body))
 	request.Header = http.Header{"Content-Type": {"application/json"}, "Accept": {"application/json, text/event-stream"}, "Mcp-Session-Id": {session}}
 	response, err := cordontest.Bearer(token).RoundTrip(request)
-	if err == nil {
-		_, _ = io.Copy(io.Discard, response.Body)
-		_ = response.Body.Close()
+	if err != nil {
+		return 0
 	}
-	return response, err
+	defer response.Body.Close()
+	_, _ = io.Copy(io.Discard, response.Body)
+	return response.StatusCode
 }
 
 func outcomes(t *testing.T, u *cordontest.User, filters ...string) string {
@@ -78,9 +80,9 @@ func TestTheTokenFileIsReadAgain(t *testing.T) {
 			_ = os.Remove(file)
 		}
 		for _, token := range []string{anaToken, benToken, newer} {
-			response, err := send(t.Context(), token, "GET", strings.TrimSuffix(url, "mcp")+"metrics", "", "")
-			if err != nil || (response.StatusCode == http.StatusOK) != strings.Contains(c.works, token) {
-				t.Errorf("%s with %q: %v, %v", token, c.content, response, err)
+			status := send(t.Context(), token, "GET", strings.TrimSuffix(url, "mcp")+"metrics", "", "")
+			if (status == http.StatusOK) != strings.Contains(c.works, token) {
+				t.Errorf("%s with %q: %d", token, c.content, status)
 			}
 		}
 	}
@@ -88,8 +90,8 @@ func TestTheTokenFileIsReadAgain(t *testing.T) {
 	session := signIn(t, url, newer, withSessions)
 	u.Write(file, "ana "+benToken+"\nben "+newer)
 	for token, want := range map[string]int{anaToken: http.StatusUnauthorized, benToken: http.StatusOK, newer: http.StatusForbidden} {
-		if response, err := send(t.Context(), token, "POST", url, session.ID(), `{"jsonrpc":"2.0","id":"p","method":"ping"}`); err != nil || response.StatusCode != want {
-			t.Errorf("%s: %v, %v", token, response, err)
+		if status := send(t.Context(), token, "POST", url, session.ID(), `{"jsonrpc":"2.0","id":"p","method":"ping"}`); status != want {
+			t.Errorf("%s: %d", token, status)
 		}
 	}
 	if got := outcomes(t, u, "--principal", "ben", "--tool", "(message)"); got != "denied" {
@@ -110,8 +112,8 @@ func TestASecondPrincipalCannotJoinWhereOutputsAreUnderARoot(t *testing.T) {
 	metrics := strings.TrimSuffix(urlOf(t, u.Command("serve", "--http", "0")), "mcp") + "metrics"
 	u.Write(file, "ana "+anaToken+"\nben "+benToken)
 	for token, want := range map[string]int{anaToken: http.StatusOK, benToken: http.StatusUnauthorized} {
-		if response, err := send(t.Context(), token, "GET", metrics, "", ""); err != nil || response.StatusCode != want {
-			t.Errorf("%s: %v, %v", token, response, err)
+		if status := send(t.Context(), token, "GET", metrics, "", ""); status != want {
+			t.Errorf("%s: %d", token, status)
 		}
 	}
 }
@@ -222,16 +224,16 @@ func TestACallWhoseClientHasGoneGivesUpItsSlot(t *testing.T) {
 		defer drop()
 		// Ben may have the slot at the first try. Once the client has gone, no try is answered with a call.
 		go func() {
-			for response := (&http.Response{StatusCode: http.StatusOK}); response != nil && response.StatusCode == http.StatusOK; {
-				response, _ = send(ctx, anaToken, "POST", url, session, `{"jsonrpc":"2.0","id":"s","method":"tools/call","params":{"name":"spin","arguments":{"spin":"y"}}}`)
+			for status := http.StatusOK; status == http.StatusOK; {
+				status = send(ctx, anaToken, "POST", url, session, `{"jsonrpc":"2.0","id":"s","method":"tools/call","params":{"name":"spin","arguments":{"spin":"y"}}}`)
 			}
 		}()
 		if await(true); how == "drops the connection" {
 			drop()
 		} else if how == "loses the token" {
 			u.Write(file, "ben "+benToken)
-		} else if _, err := send(t.Context(), anaToken, "DELETE", url, session, ""); err != nil {
-			t.Fatal(err)
+		} else if status := send(t.Context(), anaToken, "DELETE", url, session, ""); status != http.StatusNoContent {
+			t.Fatalf("the session's end is answered with %d", status)
 		}
 		await(false)
 	}
