@@ -21,9 +21,6 @@ func New(Config, *image.Store) *Driver {
 	return &Driver{container: &Sandbox{runtime.Container}, gvisor: &Sandbox{runtime.GVisor}}
 }
 
-// Close does nothing.
-func (d *Driver) Close() error { return nil }
-
 // Check returns [runtime.ErrTierUnavailable].
 func (s *Sandbox) Check(context.Context, *runtime.Job) error {
 	return runtime.Errorf(runtime.ErrTierUnavailable, "the %s tier needs Linux: run Cordon on a Linux host or in a Linux VM", s.tier)
