@@ -211,6 +211,15 @@ func TestASmallQuotaDoesNotShrinkWhatACallCountsFor(t *testing.T) {
 	})
 }
 
+func TestWorkAtAPeersPaceLeavesRoomForOthers(t *testing.T) {
+	onFloor(t, runtime.Options{Quota: runtime.Quota{Concurrency: 4, Memory: 4 * unit}}, func(t *testing.T, f *floor) {
+		leave, _ := f.Reserve(t.Context(), runtime.Caller{Principal: "a"}, 100*unit)
+		defer leave()
+		f.flood("b", 2)
+		f.expect(t, "b")
+	})
+}
+
 func TestAPrincipalsOwnQuota(t *testing.T) {
 	quotas := map[string]runtime.Quota{"a": {Concurrency: 1, Queue: -1}, "b": {Memory: 2 * unit}}
 	onFloor(t, runtime.Options{Quota: runtime.Quota{Concurrency: 8}, Quotas: quotas}, func(t *testing.T, f *floor) {

@@ -35,9 +35,10 @@ func (d *Dispatcher) Acquire(ctx context.Context, job *Job) (*Hold, error) {
 }
 
 // Reserve admits work that this process does for a call, such as a download, as it would a call on the
-// Wasm tier with that much memory. leave gives the room back.
+// Wasm tier with that much memory. leave gives the room back. A peer sets the pace of such work, so it
+// never counts for the quarter that is kept for others.
 func (d *Dispatcher) Reserve(ctx context.Context, caller Caller, memory Size) (leave func(), err error) {
-	return d.gates[Wasm].enter(ctx, d.Identify(caller).Principal, ticket{load: load{slots: 1, memory: memory}})
+	return d.gates[Wasm].enter(ctx, d.Identify(caller).Principal, ticket{load: load{slots: 1, memory: min(memory, share(d.options.Quota.Memory))}})
 }
 
 // admit counts the job's memory, and inputs beside it. The Hold has a report even after an error.

@@ -42,7 +42,15 @@ func (a *Agent) startWatched(c *call, env environment) (*process, error) {
 	}
 	c.stage = s
 	env["PATH"] = strings.Join(append(s.Path, env["PATH"]), ":")
-	return a.startArgv(c.Command.Image, s.Dir, s.Argv, env)
+	child, err := a.startArgv(c.Command.Image, s.Dir, s.Argv, env)
+	if err != nil {
+		return nil, err
+	}
+	// The end of the input shows only once all before it is in the pipe, which the program may not be reading.
+	if pipe, err := child.stdin.SyscallConn(); err == nil {
+		_ = pipe.Control(func(fd uintptr) { _, _ = unix.FcntlInt(fd, unix.F_SETPIPE_SZ, 1<<20) })
+	}
+	return child, nil
 }
 
 // linger ends a watched program soon after the host has ended its input. No other call follows one.

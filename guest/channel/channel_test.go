@@ -90,5 +90,8 @@ func TestAnAgentCannotMakeTheHostHoldMore(t *testing.T) {
 		if _, err := host.Accept(); !errors.Is(err, c.want) {
 			t.Errorf("%s: the connection ended with %v, want %v", name, err, c.want)
 		}
+		if !errors.Is(Breach(host), wire.ErrMalformed) {
+			t.Errorf("%s: the breach is %v", name, Breach(host))
+		}
 	}
 }

@@ -3,6 +3,7 @@ package channel
 import (
 	"bufio"
 	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -25,6 +26,20 @@ const MaxConnections, window = 128, 1 << 20
 // write is left for that goroutine to discover.
 func Host(conn io.ReadWriteCloser) (*yamux.Session, error) {
 	return yamux.Client(&guard{Writer: lenient{conn}, Closer: conn, source: bufio.NewReaderSize(conn, 64<<10)}, config())
+}
+
+// Breach returns how the agent broke yamux's rules, if that has ended the host's session. Its streams just end.
+func Breach(host *yamux.Session) error {
+	if !host.IsClosed() {
+		return nil
+	}
+	switch _, err := host.Accept(); {
+	case errors.Is(err, wire.ErrMalformed):
+		return err
+	case errors.Is(err, yamux.ErrRecvWindowExceeded):
+		return fmt.Errorf("%w: %w", wire.ErrMalformed, err)
+	}
+	return nil
 }
 
 // Agent returns the agent's end of conn.

@@ -156,7 +156,8 @@ func (s *Server) readOutput(ctx context.Context, request *mcp.ReadResourceReques
 // readCopies is how often an output counts while it is read: the SDK makes several copies of its base64.
 const readCopies = 10
 
-// loadOutput keeps the file's room until ctx ends, which the SDK lets it do once the answer is sent.
+// loadOutput keeps the file's room until ctx ends, which the SDK lets it do once the answer is sent. A client
+// that takes it slowly keeps the room no longer than a call could.
 func (s *Server) loadOutput(ctx context.Context, caller runtime.Caller, uri string) (runtime.File, error) {
 	file, err := s.options.Toolbox.Outputs().Get(caller.Principal, uri, math.MaxInt64-1)
 	if err != nil {
@@ -166,6 +167,10 @@ func (s *Server) loadOutput(ctx context.Context, caller runtime.Caller, uri stri
 	if err != nil {
 		return file, err
 	}
-	context.AfterFunc(ctx, leave)
+	late := time.AfterFunc(s.options.Toolbox.Dispatcher().Limits().Timeout, leave)
+	context.AfterFunc(ctx, func() {
+		late.Stop()
+		leave()
+	})
 	return file.Load()
 }

@@ -112,7 +112,7 @@ func (t *tokens) load() error {
 			if err = CheckPrincipal(name); err == nil {
 				err = t.add(name, named[2])
 			}
-		} else if rest := runTogether.FindStringSubmatch(line); rest != nil && rest[1] == "" {
+		} else if rest := runTogether.FindStringSubmatch(line); rest != nil && strings.Trim(rest[1], `"'`) == "" {
 			err = errors.New("this name has no token")
 		} else if line != "" {
 			if err = t.add(outputs.TokenPrincipal(line), line); rest != nil && len(rest[1]) >= minToken {

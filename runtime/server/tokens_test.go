@@ -29,7 +29,7 @@ func TestALineAsPeopleTypeIt(t *testing.T) {
 		t.Error(err)
 	}
 	// A name with its token deleted, or in the token's place, opens nothing.
-	for _, line := range []string{"nightly-reports", "nightly-reports:", "nightly-reports =", "nightly-reports: #" + token, token + " nightly-reports", "ana@example.test T"} {
+	for _, line := range []string{"nightly-reports", "nightly-reports:", "nightly-reports =", `nightly-reports=""`, "nightly-reports: #" + token, token + " nightly-reports", "ana@example.test T"} {
 		if known, err := loaded(t, strings.Replace(line, "T", token, 1)); err == nil || len(known.principals) > 0 || strings.Contains(err.Error(), token) {
 			t.Errorf("%q: %v", line, err)
 		}

@@ -177,7 +177,7 @@ func (r *run) readFrames(ctx context.Context) error {
 		case errors.Is(err, wire.ErrMalformed):
 			return err
 		case err != nil || ctx.Err() != nil:
-			return errLost
+			return cmp.Or(channel.Breach(r.mux), errLost)
 		case kind == channel.Done && r.exit != nil:
 			return nil
 		}
