@@ -73,11 +73,11 @@ func (c *Cache) CheckRoom() error {
 	return errors.Join(err, file.Close(), os.Remove(file.Name()))
 }
 
-// Export returns the entry of a key, for [Cache.Import].
+// Export returns the entry of a key, for [Cache.Import]. The code keeps its checksum, so that a guest need not copy it.
 func (c *Cache) Export(key string) ([]byte, bool) {
 	var code bytes.Buffer
 	index, ok := c.get(key, &code)
-	return append(index.encode(), code.Bytes()...), ok
+	return append(index.encode(), sealed(code.Bytes())...), ok
 }
 
 // Import stores an exported entry under a key. One for another platform is stored too, and never loads.
@@ -128,19 +128,21 @@ func (c *Cache) get(key string, code *bytes.Buffer) (index, bool) {
 	return index, ok && c.read(index.codeName, code)
 }
 
-func (c *Cache) put(key string, index index, code []byte) error {
+func (c *Cache) put(key string, index index, sealedCode []byte) error {
 	root, err := os.OpenRoot(c.dir) // An imported name cannot lead out of it.
 	if err != nil {
 		return err
 	}
 	defer root.Close()
-	write := func(name string, content []byte) error {
-		return atomicfile.WriteIn(root, name, binary.LittleEndian.AppendUint32(slices.Clip(content), crc32.Checksum(content, castagnoli)), 0o600)
-	}
-	if err := errors.Join(root.MkdirAll(path.Dir(index.codeName), 0o700), write(index.codeName, code)); err != nil {
+	if err := errors.Join(root.MkdirAll(path.Dir(index.codeName), 0o700), atomicfile.WriteIn(root, index.codeName, sealedCode, 0o600)); err != nil {
 		return err
 	}
-	return write(indexName(key), index.encode())
+	return atomicfile.WriteIn(root, indexName(key), sealed(index.encode()), 0o600)
+}
+
+// sealed appends the checksum.
+func sealed(content []byte) []byte {
+	return binary.LittleEndian.AppendUint32(content, crc32.Checksum(content, castagnoli))
 }
 
 // read reports whether a file is sound, and copies its content to into unless that is nil.

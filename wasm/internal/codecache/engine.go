@@ -116,7 +116,7 @@ func (c *Cache) keep(key, draft string, outline, notes []byte) error {
 	if err = errors.Join(err, os.Remove(c.path(found[0]))); err != nil {
 		return err
 	}
-	return c.put(key, index{path.Join(path.Dir(found[0]), codeName(outline)), outline, notes}, code)
+	return c.put(key, index{path.Join(path.Dir(found[0]), codeName(outline)), outline, notes}, sealed(code))
 }
 
 // codeFolders matches the folder that each version of wazero makes for itself.
