@@ -11,6 +11,7 @@ import (
 	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/config"
+	"github.com/cordon/cordon/runtime/toolbox"
 )
 
 // parallelBuilds is how many images setup builds at once. A build waits for the mirror, the disk
@@ -28,7 +29,11 @@ func wireImages(h *host) error {
 	}
 	h.images = image.NewStore(image.DefaultDir(), sources)
 	h.closers = append(h.closers, h.images.Close)
-	h.tools.Images = slices.DeleteFunc(slices.Sorted(maps.Keys(sources)), func(name string) bool { return name == image.Default || name == image.Tools })
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		if name != image.Default && name != image.Tools {
+			h.tools.Images = append(h.tools.Images, toolbox.Image{Name: name})
+		}
+	}
 	h.checks = append(h.checks, check{"images", func(context.Context) []runtime.Finding { return h.images.Doctor(h.imagesInUse()...) }})
 	h.steps = append(h.steps, step{"images", []runtime.Tier{runtime.Container, runtime.GVisor, runtime.MicroVM}, h.prepareImages})
 	return nil
@@ -37,7 +42,12 @@ func wireImages(h *host) error {
 // imagesInUse returns the images of the built-in tools, the configuration and the manifests. The
 // image of run_code is the microVM tier's to prepare, unless a manifest names it.
 func (h *host) imagesInUse() []string {
-	names := slices.Concat([]string{image.Tools}, h.tools.Images, h.toolbox.Images())
+	names := append([]string{image.Tools}, h.toolbox.Images()...)
+	for _, offered := range h.tools.Images {
+		if offered.Name != image.Default {
+			names = append(names, offered.Name)
+		}
+	}
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -36,12 +36,18 @@ func (t *Toolbox) runCode() *Tool {
 			Description: fmt.Sprintf("When to stop the program. The default, and the most, is %g.", timeout.Seconds()),
 		},
 	}
-	if len(t.options.Images) > 0 {
-		names := []any{defaultImage}
-		for _, image := range t.options.Images {
-			names = append(names, image)
+	var holds string
+	var others []string
+	names := []any{defaultImage}
+	for _, image := range t.options.Images {
+		if image.Name == defaultImage {
+			holds = " The default image has " + strings.TrimSuffix(image.Holds, ".") + "."
+		} else {
+			names, others = append(names, image.Name), append(others, image.Name+": "+strings.TrimSuffix(image.Holds, ".")+".")
 		}
-		arguments["image"] = manifest.Argument{Type: manifest.String, Enum: names, Description: "The root file system to run in."}
+	}
+	if len(others) > 0 {
+		arguments["image"] = manifest.Argument{Type: manifest.String, Enum: names, Description: "The root file system to run in. " + strings.Join(others, " ")}
 	}
 	network := "There is no network."
 	if grants := t.options.Settings[runCodeName].Grants; len(grants) > 0 {
@@ -53,9 +59,9 @@ func (t *Toolbox) runCode() *Tool {
 	}
 	return &Tool{
 		Name: runCodeName, Title: "Run code",
-		Description: "Run Python (with numpy, pandas and matplotlib), shell or Node code in a fresh virtual machine, which is then discarded. " +
+		Description: "Run Python, shell or Node code in a fresh virtual machine, which is then discarded. " +
 			"Nothing carries over between calls except files: what the code writes to /out comes back, pictures as images, " +
-			"each with a URI to pass in a later call's files or to parse_document. " + network,
+			"each with a URI to pass in a later call's files or to parse_document. " + network + holds,
 		OutputSchema: replySchema(processFields(), fileFields()),
 		arguments:    arguments, plan: planCode, run: runPlanned,
 	}

@@ -39,8 +39,8 @@ type Options struct {
 	// Settings holds the operator's choices, by tool name.
 	Settings  map[string]Settings
 	Documents Documents
-	// Images are the names, other than "default", that run_code offers.
-	Images []string
+	// Images are those that run_code offers, "default" among them.
+	Images []Image
 
 	// Folders hold manifests, as *.toml.
 	Folders []string
@@ -50,6 +50,13 @@ type Options struct {
 
 // Parsers are the built-in modules of parse_document. Package tools has them.
 type Parsers struct{ Text, Office, PDF *runtime.Module }
+
+// Image is a root file system for run_code.
+type Image struct {
+	Name string
+	// Holds tells the model what is installed there.
+	Holds string
+}
 
 // Settings are the operator's choices for one tool.
 type Settings struct {
