@@ -186,7 +186,7 @@ func (g *gate) hopeless(p *principal, t *ticket) error {
 	default:
 		return nil
 	}
-	return Errorf(ErrBusy, "third-party servers hold %s of the %s tier's memory, which leaves no room for %s more: end a session, or raise %s",
+	return Errorf(ErrBusy, "sessions and third-party servers hold %s of the %s tier's memory, which leaves no room for %s more: end a session, or raise %s",
 		held, g.tier, t.memory, setting)
 }
 

@@ -47,6 +47,10 @@ type Call struct {
 	Writes, Networked bool
 	// Reused marks a call that is not the first in its sandbox, and so sees what a sandbox wrote.
 	Reused bool
+	// Session names the session of a Command with a Language, in a way that cannot be used to join it. The
+	// interpreters, processes and files of such a call last for the lease's next, and ending it early only
+	// interrupts it.
+	Session string
 
 	// Floor rules out the tiers below it.
 	Floor Tier

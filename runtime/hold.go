@@ -66,9 +66,9 @@ func (h *Hold) Report() Report { return h.report }
 // Execute runs a job in the held sandbox, if the policy allows that tier for it. Its error is an [*Error].
 func (h *Hold) Execute(ctx context.Context, job *Job) (*Result, error) {
 	return h.dispatcher.observe(ctx, job, func(ctx context.Context, p *passage) (_ *Result, err error) {
-		ctx, cancel := context.WithCancel(ctx)
-		defer cancel()
-		defer context.AfterFunc(h.closed, cancel)()
+		ctx, cancel := context.WithCancelCause(ctx)
+		defer cancel(nil)
+		defer context.AfterFunc(h.closed, func() { cancel(ErrLeaseEnded) })()
 		select {
 		case h.turn <- struct{}{}:
 			defer func() { <-h.turn }()
@@ -86,6 +86,9 @@ func (h *Hold) Execute(ctx context.Context, job *Job) (*Result, error) {
 		result, err := h.within(ctx, job, func() (*Result, error) { return h.execute(ctx, p) })
 		if errors.Is(err, context.Canceled) && errors.Is(context.Cause(ctx), ErrFinished) {
 			return &Result{}, nil
+		}
+		if err != nil && job.Session != "" && h.closed.Err() != nil {
+			return nil, h.ended(ctx)
 		}
 		return result, err
 	})

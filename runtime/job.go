@@ -25,6 +25,9 @@ type Job struct {
 	Stream io.Reader
 	// Stdout, when set, receives a Command's output as it comes, in place of [Result.Stdout] and its limit.
 	Stdout io.Writer
+	// Echo, when set, receives the start of what [Result.Stdout] and [Result.Stderr] will hold, in whole
+	// characters, as it comes. It must not block.
+	Echo func(Stream, string)
 	// Progress, when set, receives the tool's reports. The message is untrusted text.
 	Progress func(done, total int64, message string)
 
@@ -32,6 +35,15 @@ type Job struct {
 	Gateway Gateway
 	Network Network
 }
+
+// Stream is one of a Command's two outputs.
+type Stream int
+
+// The streams.
+const (
+	Stdout Stream = iota
+	Stderr
+)
 
 // File is a file that enters or leaves a sandbox.
 type File struct {

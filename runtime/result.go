@@ -19,6 +19,10 @@ type Result struct {
 	ExitCode int
 	// Killed says which limit ended the Command, if one did.
 	Killed Kill
+	// Destroyed says that the sandbox went with it.
+	Destroyed bool
+	// Value is the text of the last expression of a Command with a Language.
+	Value []byte
 
 	// Files are the call's output files, all of origin [External].
 	Files []File

@@ -59,6 +59,7 @@ type Lease interface {
 	//
 	// A command that exits non-zero or is killed at a limit is a Result. A module that fails is an
 	// [*Error]. When ctx ends first, the error wraps ctx.Err(). Once the sandbox is gone, it wraps [ErrLeaseEnded].
+	// The end of ctx destroys the sandbox, unless the job has a [Call.Session] and the cause is not ErrLeaseEnded.
 	Execute(ctx context.Context, job *Job) (*Result, error)
 
 	// Close destroys the sandbox, perhaps after returning. It may be called twice.

@@ -20,6 +20,7 @@ import (
 	"github.com/cordon/cordon/runtime/audit"
 	"github.com/cordon/cordon/runtime/config"
 	"github.com/cordon/cordon/runtime/telemetry"
+	"github.com/cordon/cordon/runtime/toolbox"
 )
 
 func auditDir(settings *config.Config) string {
@@ -63,6 +64,7 @@ func auditCommand() *cli.Command {
 			text("tool", "only this `TOOL`"),
 			text("principal", "only what the principal with this `NAME` did"),
 			text("conversation", "only the conversation whose id starts with `ID`"),
+			text("session", "only the calls to the session of run_code with this `ID`, or this name in the log"),
 			text("tier", "only calls on this `TIER`"),
 			text("origin", "only this `ORIGIN`: internal, external or code"),
 			text("outcome", "only this `OUTCOME`: ok, cancelled, passed_on or an error code; for requests allowed, refused or failed"),
@@ -131,7 +133,7 @@ func printLog(c *cli.Context, dir string) (err error) {
 	filter := audit.Filter{
 		Type: c.String("type"), Tool: c.String("tool"), Tier: c.String("tier"), Origin: c.String("origin"), Outcome: c.String("outcome"),
 		Call: c.String("call"), Digest: c.String("digest"), Host: c.String("host"), Grant: c.String("grant"),
-		Principal: c.String("principal"), Conversation: c.String("conversation"),
+		Principal: c.String("principal"), Conversation: c.String("conversation"), Session: toolbox.SessionName(c.String("session")),
 	}
 	for flag, moment := range map[string]*time.Time{"since": &filter.Since, "until": &filter.Until} {
 		if *moment, err = parseMoment(c.String(flag)); err != nil {
@@ -217,6 +219,9 @@ func describeRecord(r audit.Record) string {
 	}
 	if text += fmt.Sprintf("  %.1f ms", r.DurationMS); len(r.Grants) > 0 {
 		text += "  by " + strings.Join(r.Grants, ", ")
+	}
+	if r.Session != "" {
+		text += "  in session " + r.Session
 	}
 	if r.Tier == "" && r.Reason != "" {
 		text += "  (" + r.Reason + ")"

@@ -1,10 +1,16 @@
 package main
 
 import (
+	"cmp"
+	"context"
+	"errors"
 	"os"
+	"os/signal"
+	"syscall"
 
 	"github.com/urfave/cli/v2"
 
+	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
 
@@ -75,9 +81,25 @@ func (h *host) deliver(c *cli.Context, request toolbox.Request) (*toolbox.Reply,
 	}
 	defer dir.close()
 	request.TakesBytes, request.TakesFiles = !c.Bool("json"), dir != nil
-	reply, err := h.toolbox.Call(c.Context, request)
-	if err != nil {
+	ctx, cancel := context.WithCancel(c.Context)
+	defer cancel()
+	live := echo{failed: cancel}
+	if request.Tool == "run_code" && !c.Bool("json") {
+		// When the reader has gone, the call is cancelled. The signal would end Cordon before its clean-up.
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+		request.Echo = live.take
+	}
+	reply, err := h.toolbox.Call(ctx, request)
+	if failed := live.wait(); errors.Is(failed, syscall.EPIPE) {
+		return nil, &exitError{status: 128 + int(syscall.SIGPIPE)}
+	} else if err = cmp.Or(failed, err); err != nil {
 		return nil, err
+	}
+	if request.Echo != nil {
+		reply.Stdout, reply.Stderr = reply.Stdout[live.taken[runtime.Stdout]:], reply.Stderr[live.taken[runtime.Stderr]:]
+	}
+	if reply.Session != "" {
+		reply.Session, reply.Warnings = "", append(reply.Warnings, "the session ends with this command: only `cordon serve` keeps one between calls")
 	}
 	if dir != nil {
 		for _, file := range reply.Files {

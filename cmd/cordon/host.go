@@ -90,7 +90,7 @@ func openHost(c *cli.Context, adjust ...func(*host)) (*host, error) {
 	}
 	h.dispatcher = runtime.NewDispatcher(h.dispatch)
 	h.closers = append(h.closers, h.dispatcher.Close)
-	h.tools.Dispatcher, h.tools.Settings, h.tools.Documents = h.dispatcher, settings.Tools, settings.Documents
+	h.tools.Dispatcher, h.tools.Settings, h.tools.Documents, h.tools.Sessions = h.dispatcher, settings.Tools, settings.Documents, settings.Sessions
 	h.toolbox = toolbox.New(h.tools)
 	return h, nil
 }

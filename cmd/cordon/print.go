@@ -52,7 +52,10 @@ func printReply(reply *toolbox.Reply) (err error) {
 	if reply.Text != nil {
 		_, err = os.Stdout.WriteString(inert.Text(*reply.Text))
 	}
-	if len(reply.Value) > 0 && err == nil {
+	// A program's stdout may be the input of another, so its last expression stays out.
+	if value := reply.Expression(); value != "" {
+		fmt.Fprintln(os.Stderr, "cordon: value:"+map[bool]string{false: " ", true: "\n"}[strings.Contains(value, "\n")]+inert.Text(value))
+	} else if len(reply.Value) > 0 && err == nil {
 		err = printJSON(os.Stdout, reply.Value)
 	}
 	for _, file := range reply.Files {

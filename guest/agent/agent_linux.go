@@ -44,9 +44,9 @@ type Config struct {
 
 // Limits are those of a request that the agent applies, with sizes in bytes.
 type Limits struct {
-	Timeout              time.Duration
-	Memory, Output, Disk int64
-	Files, Processes     int
+	Timeout                     time.Duration
+	Memory, Input, Output, Disk int64
+	Files, Processes            int
 }
 
 // Agent serves the executions of one lease, one at a time.
@@ -55,13 +55,15 @@ type Agent struct {
 	processes *processes
 	cgroup    *cgroup
 	// plain and loaded are the Pythons that Warm left waiting.
-	plain, loaded *python
+	plain, loaded *interpreter
 	// dismissed are those that the call had no use for. They have been killed.
-	dismissed []*python
+	dismissed []*interpreter
 	// connections holds a token for each stream to the broker, until both ends have closed it.
 	connections chan struct{}
 	// previous is the latest call that began, if any has.
 	previous *call
+	// session is set once the lease has become one.
+	session *session
 }
 
 // New prepares the sandbox. From here on the agent reaps every child of this process.
@@ -103,6 +105,8 @@ type call struct {
 	stdio *yamux.Stream
 	// stage is set for a watched command.
 	stage *stage
+	// interrupted receives the host's wish to stop a cell.
+	interrupted chan struct{}
 
 	sending sync.Mutex
 	control io.Writer
@@ -112,7 +116,7 @@ type call struct {
 }
 
 func (a *Agent) newCall(mux *yamux.Session, control io.Writer) *call {
-	c := &call{Request: &channel.Request{}, control: control}
+	c := &call{Request: &channel.Request{}, control: control, interrupted: make(chan struct{}, 1)}
 	c.dialer = &dialer{call: c, mux: mux, slots: a.connections}
 	return c
 }
@@ -147,21 +151,31 @@ func (a *Agent) serve(mux *yamux.Session) error {
 	if _, err := control.Write(wire.AppendFrame(nil, channel.Ready, []byte(channel.Version))); err != nil {
 		return err
 	}
+	var cell sync.WaitGroup
 	for {
 		c := a.newCall(mux, control)
 		if err := c.readRequest(control); err != nil {
 			return fmt.Errorf("reading the request: %w", err)
 		}
+		if c.Interrupt {
+			if a.previous != nil && len(a.previous.interrupted) == 0 {
+				a.previous.interrupted <- struct{}{}
+			}
+			continue
+		}
+		cell.Wait()
 		if c.Command != nil && (c.Command.Stdin || c.Command.Stdout) {
 			if c.stdio, err = mux.AcceptStream(); err != nil {
 				return err
 			}
 		}
-		switch err := c.receive(control, a.begin(c)); {
+		switch err := a.receive(c, control, a.begin(c)); {
 		case err != nil:
 			c.finish(channel.Exit{Fault: faultOf(err)}, nil)
 		case c.Module != nil:
 			a.runModule(c)
+		case c.Command.Session:
+			cell.Go(func() { a.session.run(c) })
 		default:
 			a.runCommand(c)
 		}
@@ -177,6 +191,10 @@ func (c *call) readRequest(source io.Reader) error {
 
 // begin readies the sandbox for a call.
 func (a *Agent) begin(c *call) error {
+	if c.Command != nil && c.Command.Session {
+		a.previous = c
+		return a.beginCell(c)
+	}
 	if err := a.reset(c); err != nil {
 		return err
 	}
@@ -195,7 +213,7 @@ func (a *Agent) limit(c *call) error {
 
 // receive reads what follows the request. After a failure, its own or an earlier one, it keeps nothing,
 // but still reads on to where the next request starts.
-func (c *call) receive(source io.Reader, failure error) (err error) {
+func (a *Agent) receive(c *call, source io.Reader, failure error) (err error) {
 	if c.Module != nil {
 		for _, blob := range c.Blobs() {
 			if *blob, err = channel.ReadBlob(source, math.MaxInt64); err != nil {
@@ -208,6 +226,9 @@ func (c *call) receive(source io.Reader, failure error) (err error) {
 		blob, err := channel.OpenBlob(source, math.MaxInt64)
 		if err != nil {
 			return err
+		}
+		if failure == nil && a.session != nil {
+			failure = a.session.makeRoom(file.Name, blob.N)
 		}
 		if failure == nil {
 			failure = storeInput(file.Name, blob)

@@ -5,11 +5,14 @@ import (
 	"path/filepath"
 	"strconv"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // cgroup holds the tool's processes. A nil cgroup stands for limits that the host applies.
 type cgroup struct {
-	dir *os.File
+	dir   *os.File
+	files map[string]int
 	// kills is the count of those killed for memory, when outOfMemory last looked.
 	kills int64
 }
@@ -19,7 +22,7 @@ func openCgroup(path string) (*cgroup, error) {
 		return nil, nil
 	}
 	dir, err := os.Open(path)
-	return &cgroup{dir: dir}, err
+	return &cgroup{dir: dir, files: map[string]int{}}, err
 }
 
 func (g *cgroup) limit(limits Limits) error {
@@ -49,25 +52,44 @@ func (g *cgroup) outOfMemory() bool {
 func (g *cgroup) peakMemory() int64 { return g.read("memory.peak", "") }
 
 // members lists the ids of the processes, if it can.
-func (g *cgroup) members() (pids []string, known bool) {
-	if g == nil {
-		return nil, false
+func (g *cgroup) members() (pids []int, known bool) {
+	list, err := g.text("cgroup.procs")
+	for field := range strings.FieldsSeq(list) {
+		pid, _ := strconv.Atoi(field)
+		pids = append(pids, pid)
 	}
-	list, err := os.ReadFile(filepath.Join(g.dir.Name(), "cgroup.procs"))
-	return strings.Fields(string(list)), err == nil
+	return pids, err == nil
 }
 
 // read returns the number after prefix on a line of the file, or 0.
 func (g *cgroup) read(name, prefix string) int64 {
-	if g == nil {
-		return 0
-	}
-	text, _ := os.ReadFile(filepath.Join(g.dir.Name(), name))
-	for line := range strings.Lines(string(text)) {
+	text, _ := g.text(name)
+	for line := range strings.Lines(text) {
 		if rest, ok := strings.CutPrefix(line, prefix); ok {
 			n, _ := strconv.ParseInt(strings.TrimSpace(rest), 10, 64)
 			return n
 		}
 	}
 	return 0
+}
+
+// text reads one of the cgroup's files, and keeps it open: opening costs an emulated guest more than a short cell does.
+func (g *cgroup) text(name string) (_ string, err error) {
+	if g == nil {
+		return "", os.ErrNotExist
+	}
+	fd, open := g.files[name]
+	if !open {
+		if fd, err = unix.Openat(int(g.dir.Fd()), name, unix.O_RDONLY|unix.O_CLOEXEC, 0); err != nil {
+			return "", err
+		}
+		g.files[name] = fd
+	}
+	var text []byte
+	for buffer := make([]byte, 512); ; {
+		n, err := unix.Pread(fd, buffer, int64(len(text)))
+		if text = append(text, buffer[:max(n, 0)]...); n < len(buffer) {
+			return string(text), err
+		}
+	}
 }

@@ -25,7 +25,7 @@ func (a *Agent) runCommand(c *call) {
 }
 
 // supervise follows a started command to its end. After endAll nothing of it runs.
-func (a *Agent) supervise(c *call, env environment, child *process, endAll func()) {
+func (a *Agent) supervise(c *call, env environment, child *interpreter, endAll func()) {
 	defer child.close()
 	deadline := time.NewTimer(c.limits.Timeout)
 	_ = c.send(channel.Started, nil)
@@ -41,9 +41,7 @@ func (a *Agent) supervise(c *call, env environment, child *process, endAll func(
 	} else {
 		_ = child.stdin.Close()
 	}
-	// One byte past the limit shows the host that the output was cut.
-	stdout := &outlet{to: frameWriter{c, channel.Stdout}, room: c.limits.Output + 1}
-	stderr := &outlet{to: frameWriter{c, channel.Stderr}, room: c.limits.Output + 1}
+	stdout, stderr := c.outlets()
 	if c.Command.Stdout {
 		stdout.to, stdout.room = c.stdio, math.MaxInt64
 	}
@@ -65,31 +63,47 @@ func (a *Agent) supervise(c *call, env environment, child *process, endAll func(
 
 	c.finish(exit, func() {
 		copying.Wait()
-		if exit.Code != 0 {
-			stderr.write([]byte(missingModuleHint(c.Command.Language, stderr.tail, env)))
-		}
-		if starved && !exit.OutOfMemory {
-			c.warn("a process was killed because memory ran out: use less, or raise limits.memory")
-		}
+		c.explain(exit, starved, stderr, env)
+		c.sendValue(child.lastWords())
 		if c.stage != nil {
 			c.stage.report(c, exit.Code == 0)
 		} else {
-			c.sendOutputs(outputDir)
+			c.sendOutputs(outputDir, nil)
 			c.nameLeftovers()
 		}
 	})
 }
 
-func (a *Agent) startCommand(c *call) (environment, *process, error) {
+// explain adds what the code's own output does not tell. starved says that some process was killed for memory.
+func (c *call) explain(exit channel.Exit, starved bool, stderr *outlet, env environment) {
+	if exit.Code != 0 {
+		stderr.write([]byte(missingModuleHint(c.Command.Language, stderr.tail, env)))
+	}
+	if starved && !exit.OutOfMemory {
+		c.warn("a process was killed because memory ran out: use less, or raise limits.memory")
+	}
+}
+
+func (c *call) sendValue(value []byte) {
+	_, _ = frameWriter{c, wire.Value}.Write(value)
+}
+
+func (a *Agent) startCommand(c *call) (environment, *interpreter, error) {
 	env := a.baseEnvironment()
 	if c.Network != nil {
-		if err := c.startProxy(env); err != nil {
-			return nil, nil, fmt.Errorf("starting the proxy: %w", err)
+		var err error
+		if c.dialer.listener, err = startProxy(supportDir, c.Network, env, func() *dialer { return c.dialer }); err != nil {
+			return nil, nil, err
 		}
 	}
 	env.add(channel.Strings(c.Env)...)
 
-	waiting := a.takePython(c)
+	var waiting *interpreter
+	if c.Command.Language == "python" {
+		waiting = a.takePython(c, wantsPreload(c))
+	}
+	a.dismiss(c, &a.plain)
+	a.dismiss(c, &a.loaded)
 	if err := a.cgroup.limit(c.limits); err != nil {
 		return nil, nil, fmt.Errorf("applying the limits: %w", err)
 	}
@@ -97,27 +111,27 @@ func (a *Agent) startCommand(c *call) (environment, *process, error) {
 	return env, child, err
 }
 
-func (a *Agent) startProgram(c *call, env environment, waiting *python) (*process, error) {
+func (a *Agent) startProgram(c *call, env environment, waiting *interpreter) (*interpreter, error) {
 	command := c.Command
 	switch command.Language {
 	case "":
-		return a.startArgv(command.Image, workDir, channel.Strings(c.Argv), env)
+		return mute(a.startArgv(command.Image, workDir, channel.Strings(c.Argv), env))
 	case watch.Language:
-		return a.startWatched(c, env)
+		return mute(a.startWatched(c, env))
 	}
-	language, ok := languages[command.Language]
-	if !ok {
-		return nil, &channel.Fault{Code: wire.CodeInvalidInput, Message: fmt.Sprintf("unknown language %q: use python, sh or node", command.Language)}
+	language, err := findLanguage(command.Language)
+	if err != nil {
+		return nil, err
 	}
 	if err := a.writeScript(language.script, command.Source); err != nil {
 		return nil, err
 	}
 	if waiting != nil {
-		return waiting.release(env)
+		return waiting.runScript(env)
 	}
-	path, ok := env.find(language.programs...)
-	if !ok {
-		return nil, missingProgram(command.Image, language.programs[len(language.programs)-1])
+	path, err := language.find(command.Image, env)
+	if err != nil {
+		return nil, err
 	}
 	return language.start(a, path, env)
 }
@@ -131,7 +145,7 @@ func (a *Agent) startArgv(image, dir string, argv []string, env environment) (*p
 	if !ok {
 		return nil, missingProgram(image, argv[0])
 	}
-	child, err := a.processes.start(dir, path, argv, env.list())
+	child, err := a.processes.start(dir, path, argv, env.list(), nil)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", argv[0], err)
 	}
@@ -159,37 +173,4 @@ func (a *Agent) writeScript(path string, source []byte) error {
 		return err
 	}
 	return a.processes.giveToTool(file)
-}
-
-// outlet passes on the start of an output stream, and drops the rest so that the tool can finish.
-type outlet struct {
-	to   io.Writer
-	room int64
-	// tail is the end of what the tool wrote.
-	tail []byte
-}
-
-const tailSize = 4096
-
-func (o *outlet) drain(from io.Reader) {
-	// Most outputs are short, and each fresh page of a restored VM costs a fault.
-	buffer := make([]byte, tailSize)
-	for {
-		n, err := from.Read(buffer)
-		o.write(buffer[:n])
-		o.tail = append(o.tail, buffer[max(0, n-tailSize):n]...)
-		o.tail = o.tail[max(0, len(o.tail)-tailSize):]
-		if err != nil {
-			return
-		}
-		if n == tailSize && len(buffer) == tailSize {
-			buffer = make([]byte, 64<<10)
-		}
-	}
-}
-
-func (o *outlet) write(p []byte) {
-	p = p[:min(int64(len(p)), o.room)]
-	o.room -= int64(len(p))
-	_, _ = o.to.Write(p)
 }

@@ -45,6 +45,9 @@ func (e environment) list() []string {
 	return pairs
 }
 
+// field returns the variables as an interpreter's order holds them.
+func (e environment) field() []byte { return []byte(strings.Join(e.list(), "\x00")) }
+
 // find returns the path of the first of the programs that exists.
 func (e environment) find(programs ...string) (string, bool) {
 	for _, program := range programs {

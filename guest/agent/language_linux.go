@@ -3,23 +3,31 @@ package agent
 import (
 	"bytes"
 	"embed"
+	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/cordon/cordon/guest/channel"
+	"github.com/cordon/cordon/guest/wire"
 )
 
-//go:embed support/*.py support/*.cjs
+//go:embed support/*.py support/*.cjs support/*.sh
 var support embed.FS
 
-// installSupport copies one of the embedded files to supportDir, and returns its path.
-func installSupport(name string) (string, error) {
-	content, err := support.ReadFile("support/" + name)
-	if err != nil {
-		return "", err
+// installSupport copies some of the embedded files to dir, and returns the path of the first.
+func installSupport(dir string, names ...string) (string, error) {
+	for _, name := range names {
+		content, err := support.ReadFile("support/" + name)
+		if err == nil {
+			err = os.WriteFile(filepath.Join(dir, name), content, 0o644)
+		}
+		if err != nil {
+			return "", err
+		}
 	}
-	path := filepath.Join(supportDir, name)
-	return path, os.WriteFile(path, content, 0o644)
+	return filepath.Join(dir, names[0]), nil
 }
 
 const (
@@ -35,29 +43,45 @@ type language struct {
 	// programs are the interpreters, best first.
 	programs []string
 	script   string
-	start    func(a *Agent, path string, env environment) (*process, error)
+	start    func(a *Agent, path string, env environment) (*interpreter, error)
 }
 
 var languages = map[string]language{
-	"python": {pythonPrograms, pythonScript, func(a *Agent, path string, env environment) (*process, error) {
-		waiting, err := a.startPython(path, env, false)
+	"python": {pythonPrograms, pythonScript, func(a *Agent, path string, env environment) (*interpreter, error) {
+		waiting, err := a.startPython(supportDir, path, env, false)
 		if err != nil {
 			return nil, err
 		}
-		return waiting.release(env)
+		return waiting.runScript(env)
 	}},
 	// Most scripts that are written for "sh" assume bash.
-	"sh": {[]string{"bash", "sh"}, shellScript, func(a *Agent, path string, env environment) (*process, error) {
-		return a.processes.start(workDir, path, []string{filepath.Base(path), shellScript}, env.list())
+	"sh": {[]string{"bash", "sh"}, shellScript, func(a *Agent, path string, env environment) (*interpreter, error) {
+		return mute(a.processes.start(workDir, path, []string{filepath.Base(path), shellScript}, env.list(), nil))
 	}},
 	// Node never waits in a snapshot: V8 and OpenSSL seed themselves at its start, and offer no way to reseed.
-	"node": {[]string{"node"}, nodeScript, func(a *Agent, path string, env environment) (*process, error) {
-		preload, err := installSupport("syntax.cjs")
+	"node": {[]string{"node"}, nodeScript, func(a *Agent, path string, env environment) (*interpreter, error) {
+		preload, err := installSupport(supportDir, "script.cjs", "notebook.cjs")
 		if err != nil {
 			return nil, err
 		}
-		return a.processes.start(workDir, path, []string{"node", "--require", preload, nodeScript}, env.list())
+		return a.startInterpreter(path, []string{"node", "--expose-internals", "--require", preload, nodeScript}, env, nil)
 	}},
+}
+
+func findLanguage(name string) (language, error) {
+	found, ok := languages[name]
+	if !ok {
+		return found, &channel.Fault{Code: wire.CodeInvalidInput, Message: fmt.Sprintf("unknown language %q: use python, sh or node", name)}
+	}
+	return found, nil
+}
+
+func (l language) find(image string, env environment) (string, error) {
+	path, ok := env.find(l.programs...)
+	if !ok {
+		return "", missingProgram(image, l.programs[len(l.programs)-1])
+	}
+	return path, nil
 }
 
 const maxListed = 200

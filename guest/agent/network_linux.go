@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"path/filepath"
 	"strconv"
 	"sync"
 	"time"
@@ -32,6 +33,9 @@ type dialer struct {
 
 // dial returns a stream, and the function that closes it.
 func (d *dialer) dial() (stream *yamux.Stream, release func(), err error) {
+	if d == nil {
+		return nil, nil, net.ErrClosed
+	}
 	d.slots <- struct{}{}
 	d.mu.Lock()
 	defer d.mu.Unlock()
@@ -60,23 +64,20 @@ func (d *dialer) stop() {
 	}
 }
 
-// startProxy relays connections on the sandbox's loopback to the host, and points env at them.
-func (c *call) startProxy(env environment) error {
+// startProxy relays connections on the sandbox's loopback to the host, and points env at them. Its
+// files go into dir. current returns the dialer of the call under way, or nil.
+func startProxy(dir string, network *channel.Network, env environment, current func() *dialer) (net.Listener, error) {
+	authority := filepath.Join(dir, "ca.pem")
+	preload, err := installSupport(dir, "proxy.cjs")
+	if err := errors.Join(err, os.WriteFile(authority, network.CACert, 0o644)); err != nil {
+		return nil, fmt.Errorf("starting the proxy: %w", err)
+	}
 	listener, err := net.ListenTCP("tcp4", &net.TCPAddr{IP: net.IPv4(127, 0, 0, 1)})
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("starting the proxy: %w", err)
 	}
-	c.dialer.listener = listener
-	go c.relay(listener)
+	go relay(listener, current)
 
-	const authority = supportDir + "/ca.pem"
-	if err := os.WriteFile(authority, c.Network.CACert, 0o644); err != nil {
-		return err
-	}
-	preload, err := installSupport("proxy.cjs")
-	if err != nil {
-		return err
-	}
 	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
 		env[name] = "http://" + listener.Addr().String()
 	}
@@ -94,11 +95,11 @@ func (c *call) startProxy(env environment) error {
 		"PIP_DISABLE_PIP_VERSION_CHECK=1", "PIP_NO_CACHE_DIR=1",
 		"npm_config_update_notifier=false", "npm_config_audit=false", "npm_config_fund=false",
 	)
-	env.add(c.Network.Env...)
-	return nil
+	env.add(network.Env...)
+	return listener, nil
 }
 
-func (c *call) relay(listener net.Listener) {
+func relay(listener net.Listener, current func() *dialer) {
 	for {
 		conn, err := listener.Accept()
 		if errors.Is(err, net.ErrClosed) {
@@ -107,10 +108,10 @@ func (c *call) relay(listener net.Listener) {
 			time.Sleep(10 * time.Millisecond) // The tool has used up the sandbox's descriptors or memory.
 			continue
 		}
-		stream, release, err := c.dialer.dial()
+		stream, release, err := current().dial()
 		if err != nil {
 			_ = conn.Close()
-			return
+			continue
 		}
 		go func() {
 			defer release()

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"syscall"
 
 	"github.com/cordon/cordon/guest/channel"
@@ -13,22 +14,44 @@ import (
 	"github.com/cordon/cordon/guest/wire"
 )
 
-// collector sends the regular files of the output folder. It runs when the tool has no process left,
-// so nothing changes under it.
+// collector sends the regular files of the output folder. In a session the tool's processes may change
+// the folder meanwhile, so nothing is opened except through root.
 type collector struct {
 	*call
-	root  string
-	files int
-	bytes int64
+	root *os.Root
+	// known has the files that earlier calls have dealt with, and found those that are there now.
+	known, found versions
+	files        int
+	bytes        int64
 	// skipped counts the warnings.
 	skipped int
 	omitted.Files
 }
 
-func (c *call) sendOutputs(root string) {
-	collect := &collector{call: c, root: root}
-	collect.folder(".")
+// versions tell, by name, whether a file has changed.
+type versions map[string]version
+
+type version struct {
+	inode   uint64
+	size    int64
+	changed syscall.Timespec
+}
+
+// sendOutputs sends the files that are not among the known, and returns them all.
+func (c *call) sendOutputs(dir string, known versions) versions {
+	collect := &collector{call: c, known: known, found: versions{}}
+	root, err := os.OpenRoot(dir)
+	if errors.Is(err, fs.ErrPermission) && os.Chmod(dir, 0o700) == nil {
+		root, err = os.OpenRoot(dir)
+	}
+	if collect.root = root; err != nil {
+		collect.Add(".", "it cannot be read")
+	} else {
+		defer root.Close()
+		collect.folder(".")
+	}
 	c.reportLost(collect.Lost())
+	return collect.found
 }
 
 func (c *call) reportLost(why string) {
@@ -54,20 +77,40 @@ func (c *call) nameLeftovers() {
 }
 
 func (c *collector) folder(name string) {
-	entries, err := os.ReadDir(path.Join(c.root, name))
-	if errors.Is(err, fs.ErrPermission) && os.Chmod(path.Join(c.root, name), 0o700) == nil {
-		entries, err = os.ReadDir(path.Join(c.root, name))
+	dir, err := c.open(name, syscall.O_DIRECTORY)
+	var names []string
+	if err == nil {
+		names, err = dir.Readdirnames(0)
+		_ = dir.Close()
 	}
 	if err != nil {
 		c.Add(name, "it cannot be read")
 	}
-	for _, entry := range entries {
-		c.entry(path.Join(name, entry.Name()), entry)
+	slices.Sort(names)
+	for _, entry := range names {
+		c.entry(path.Join(name, entry))
 	}
 }
 
-func (c *collector) entry(name string, entry fs.DirEntry) {
-	info, err := entry.Info()
+// open gets past the tool's modes, and does not wait at a pipe.
+func (c *collector) open(name string, flag int) (*os.File, error) {
+	file, err := c.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|flag, 0)
+	if errors.Is(err, fs.ErrPermission) && c.root.Chmod(name, 0o700) == nil {
+		return c.root.OpenFile(name, os.O_RDONLY|syscall.O_NONBLOCK|flag, 0)
+	}
+	return file, err
+}
+
+func (c *collector) entry(name string) {
+	info, err := c.root.Lstat(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return
+	} else if err == nil && (!info.IsDir() || wire.CheckName(name) != nil) {
+		stat := info.Sys().(*syscall.Stat_t)
+		if c.found[name] = (version{stat.Ino, stat.Size, stat.Ctim}); c.found[name] == c.known[name] {
+			return
+		}
+	}
 	switch {
 	case wire.CheckName(name) != nil:
 		c.BadName(name)
@@ -91,10 +134,7 @@ func (c *collector) entry(name string, entry fs.DirEntry) {
 }
 
 func (c *collector) file(name string, info fs.FileInfo) {
-	if info.Mode()&0o400 == 0 {
-		_ = os.Chmod(path.Join(c.root, name), 0o400)
-	}
-	file, err := os.OpenFile(path.Join(c.root, name), os.O_RDONLY|syscall.O_NOFOLLOW, 0)
+	file, err := c.open(name, 0)
 	if err != nil {
 		c.Add(name, "it cannot be read")
 		return

@@ -110,8 +110,8 @@ func (p *processes) reap() {
 	}
 }
 
-// start runs the program at path in dir. The extra files become descriptors 3 and up.
-func (p *processes) start(dir, path string, argv, env []string, extra ...*os.File) (*process, error) {
+// start runs the program at path in dir. It reads stdin, or else a pipe. The extra files become descriptors 3 and up.
+func (p *processes) start(dir, path string, argv, env []string, stdin *os.File, extra ...*os.File) (*process, error) {
 	var ours [3]*os.File
 	var theirs []uintptr
 	for i := range ours {
@@ -121,6 +121,9 @@ func (p *processes) start(dir, path string, argv, env []string, extra ...*os.Fil
 		}
 		defer far.Close()
 		ours[i], theirs = near, append(theirs, far.Fd())
+	}
+	if stdin != nil {
+		theirs[0] = stdin.Fd()
 	}
 	for _, file := range extra {
 		theirs = append(theirs, file.Fd())

@@ -14,7 +14,7 @@ import (
 // are. After a restore that faults in the pages which a call needs, and under emulation translates
 // their code, before any call waits. An error only leaves that work to the call.
 func (a *Agent) Rehearse() {
-	if a.plain == nil || a.plain.orders == nil {
+	if a.plain == nil || !a.plain.ready {
 		return
 	}
 	var request bytes.Buffer
@@ -22,13 +22,13 @@ func (a *Agent) Rehearse() {
 	limits, _ := json.Marshal(Limits{Timeout: time.Hour, Memory: 1 << 40, Output: 1 << 20, Disk: 1 << 30, Processes: 1 << 15})
 	_ = channel.WriteJSON(&request, &channel.Request{Command: &channel.Command{Language: "python", Source: []byte("print(1)\n")}, Limits: limits})
 	c, env := a.newCall(nil, io.Discard), a.baseEnvironment()
-	if c.readRequest(&request) != nil || c.receive(&request, a.limit(c)) != nil ||
+	if c.readRequest(&request) != nil || a.receive(c, &request, a.limit(c)) != nil ||
 		a.cgroup.limit(c.limits) != nil || a.writeScript(pythonScript, c.Command.Source) != nil {
 		return
 	}
 	defer os.Remove(pythonScript)
 	a.plain.rehearse()
-	if child, err := a.processes.start(workDir, "/bin/sh", []string{"sh", "-c", "echo 1"}, env.list()); err == nil {
-		a.supervise(c, env, child, func() { a.onlyDismissedRemain() })
+	if child, err := a.processes.start(workDir, "/bin/sh", []string{"sh", "-c", "echo 1"}, env.list(), nil); err == nil {
+		a.supervise(c, env, &interpreter{process: child}, func() { a.onlyDismissedRemain() })
 	}
 }

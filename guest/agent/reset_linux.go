@@ -30,7 +30,7 @@ func (a *Agent) reset(next *call) error {
 	err := errors.Join(empty(outputDir, ""), a.resetSupport())
 	if script := languages[last].script; script != "" {
 		err = errors.Join(err, removeAll(script))
-		// support/syntax.cjs renames a script that is an ES module.
+		// support/script.cjs renames a script that is an ES module.
 		if stem, node := strings.CutSuffix(script, ".js"); node {
 			err = errors.Join(err, removeAll(stem+".mjs"))
 		}

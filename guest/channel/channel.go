@@ -7,7 +7,7 @@
 //     That brings the code which reads one into memory, while no call waits for it.
 //  2. The host sends a [Request], then each input, as blobs (see [WriteBlob]).
 //  3. The agent sends [Started], [Exited], the reply's frames and [Done], in that order. The next
-//     Request may follow.
+//     Request may follow. Before that, a session's execution may get a Request that only has Interrupt.
 //
 // Every other stream belongs to one execution: one for a Command that streams its standard input or
 // output, and one for each [Connect].
@@ -25,7 +25,7 @@ import (
 )
 
 // Version is the payload of a [Ready] frame.
-const Version = "cordon-agent/2"
+const Version = "cordon-agent/3"
 
 // The agent's frames. They are lower case, and those of a tool's reply upper case.
 const (
@@ -49,8 +49,14 @@ const (
 // AgentThreads is how many threads the agent may hold, on top of the tool's.
 const AgentThreads = 24
 
+// MaxValue bounds the bytes of a Command's last expression.
+const MaxValue = 64 << 10
+
 // Request describes one execution. Exactly one of Command and Module is set.
 type Request struct {
+	// Interrupt asks to stop the execution under way, if there still is one. It has no answer of its own.
+	Interrupt bool `json:",omitempty"`
+
 	Tool string
 	// Limits are the host's runtime.Limits.
 	Limits  json.RawMessage
@@ -72,6 +78,8 @@ type Command struct {
 	// Stdin says that the host feeds the standard input through the Command's stream. Stdout says that
 	// the output goes there too, without a limit, and not in frames.
 	Stdin, Stdout bool
+	// Session keeps the interpreter, the processes and the files for the lease's next Command.
+	Session bool
 }
 
 // Module is a Wasm program to run.

@@ -27,7 +27,7 @@ const (
 func (l *Log) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(*runtime.Job) error, func(runtime.Outcome)) {
 	record := Record{
 		Time: time.Now(), Call: call.ID, Tool: call.Tool, Origin: call.Origin().String(),
-		Principal: call.Caller.Principal, Conversation: call.Caller.Conversation,
+		Principal: call.Caller.Principal, Conversation: call.Caller.Conversation, Session: call.Session,
 	}
 	var job *runtime.Job
 	digests := make(chan []Input, 1)

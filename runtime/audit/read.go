@@ -108,7 +108,7 @@ func (r *Reader) Follow(ctx context.Context, visit func(Line) error) error {
 
 // Filter picks records. A zero field matches all.
 type Filter struct {
-	Type, Tool, Tier, Origin, Outcome, Grant, Principal string
+	Type, Tool, Tier, Origin, Outcome, Grant, Principal, Session string
 	// Call, Conversation and Digest match a prefix of an id or of an input's SHA-256. Host matches any part.
 	Call, Conversation, Digest, Host string
 	Since, Until                     time.Time
@@ -135,7 +135,7 @@ func (f Filter) Match(r Record) bool {
 	digest := strings.ToLower(strings.TrimPrefix(f.Digest, "sha256:"))
 	return is(f.Type, r.Type) && is(f.Tool, r.Tool) && is(f.Tier, r.Tier) && is(f.Origin, r.Origin) && is(f.Outcome, r.Outcome) &&
 		(f.Grant == "" || slices.Contains(r.Grants, f.Grant)) &&
-		is(f.Principal, r.Principal) && strings.HasPrefix(r.Conversation, f.Conversation) &&
+		is(f.Principal, r.Principal) && is(f.Session, r.Session) && strings.HasPrefix(r.Conversation, f.Conversation) &&
 		strings.HasPrefix(r.Call, f.Call) && strings.Contains(r.Host, f.Host) &&
 		(digest == "" || slices.ContainsFunc(r.Inputs, func(in Input) bool { return strings.HasPrefix(in.SHA256, digest) })) &&
 		!r.Time.Before(f.Since) && (f.Until.IsZero() || r.Time.Before(f.Until))

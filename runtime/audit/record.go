@@ -42,6 +42,8 @@ type Record struct {
 	// Principal and Conversation say who made the call.
 	Principal    string `json:"principal,omitempty"`
 	Conversation string `json:"conversation,omitempty"`
+	// Session is the start of the id of a session of run_code, which is not enough to use it.
+	Session string `json:"session,omitempty"`
 
 	Module        string  `json:"module,omitempty"`
 	Image         string  `json:"image,omitempty"`

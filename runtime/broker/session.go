@@ -84,7 +84,23 @@ func (b *Broker) Gateway(access Access) runtime.Gateway {
 		if progress := job.Progress; progress != nil {
 			job.Progress = func(done, total int64, message string) { progress(done, total, s.ScrubText(message)) }
 		}
+		if job.Echo != nil && slices.ContainsFunc(access.Grants, func(g Grant) bool { return g.Secret != "" }) {
+			job.Echo = s.scrubLines(job.Echo)
+		}
 		return s.end, nil
+	}
+}
+
+// scrubLines holds back an unfinished line, which may end inside a secret. No secret spans two.
+func (s *Session) scrubLines(echo func(runtime.Stream, string)) func(runtime.Stream, string) {
+	var held [2][]byte
+	return func(stream runtime.Stream, text string) {
+		end := strings.LastIndexByte(text, '\n') + 1
+		if end > 0 {
+			echo(stream, s.ScrubText(string(held[stream])+text[:end]))
+			held[stream] = nil
+		}
+		held[stream] = append(held[stream], text[end:]...)
 	}
 }
 
@@ -227,7 +243,7 @@ func (s *Session) scrub(result *runtime.Result) {
 		return
 	}
 	texts := []*string{&result.Sandbox.Reason, &result.Lost}
-	blobs := [][]byte{result.Stdout, result.Stderr}
+	blobs := [][]byte{result.Stdout, result.Stderr, result.Value}
 	for i := range result.Warnings {
 		texts = append(texts, &result.Warnings[i])
 	}

@@ -40,6 +40,7 @@ type Config struct {
 	Server     Server                      `toml:"server"`
 	Outputs    Outputs                     `toml:"outputs"`
 	Documents  toolbox.Documents           `toml:"documents"`
+	Sessions   toolbox.Sessions            `toml:"sessions"`
 	Tools      map[string]toolbox.Settings `toml:"tools"`
 	Principals map[string]Principal        `toml:"principals"`
 
@@ -116,7 +117,7 @@ func (c *Config) settle() error {
 	}
 	c.Server.TokenFile = c.absolute(c.Server.TokenFile)
 	for key, value := range map[string]int64{
-		"outputs.quota":   int64(c.Outputs.Quota),
+		"outputs.quota": int64(c.Outputs.Quota), "sessions.count": int64(c.Sessions.Count),
 		"documents.depth": int64(c.Documents.Depth), "documents.members": int64(c.Documents.Members), "documents.expanded": int64(c.Documents.Expanded),
 	} {
 		if value < 0 {

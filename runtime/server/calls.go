@@ -37,8 +37,9 @@ func Handler(box *toolbox.Toolbox) mcp.ToolHandler {
 		if token := request.Params.GetProgressToken(); token != nil {
 			reporter := progress.Start(ctx, request.Session.NotifyProgress, token)
 			defer reporter.Stop()
-			call.Progress = reporter.Report
+			call.Progress, call.Echo = reporter.Report, func(_ runtime.Stream, text string) { reporter.Print(text) }
 		}
+		awaitTurn(ctx, request.Extra)
 		reply, err := box.Call(ctx, call)
 		// Such an error is a wrapped server's own answer, which passes as it is.
 		if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Error() == err.Error() {

@@ -37,9 +37,13 @@ func present(reply *toolbox.Reply) *mcp.CallToolResult {
 	if reply.Text != nil {
 		add(*reply.Text)
 	}
-	add(string(reply.Value))
-	if reply.Process != nil {
+	if reply.Process == nil {
+		add(string(reply.Value))
+	} else {
 		add(reply.Stdout)
+		if value := reply.Expression(); value != "" {
+			add("value:\n" + value)
+		}
 		if reply.Stderr != "" {
 			add("stderr:\n" + reply.Stderr)
 		}
@@ -66,6 +70,9 @@ func notes(reply *toolbox.Reply) string {
 	}
 	if reply.Process != nil {
 		note("exit_code: %d", reply.ExitCode)
+	}
+	if reply.Session != "" {
+		note("session: %s", reply.Session)
 	}
 	if reply.Text != nil && *reply.Text == "" && reply.Value == nil {
 		note("The text is empty.")

@@ -52,12 +52,12 @@ func Stdio(ctx context.Context, server *mcp.Server, dispatcher *runtime.Dispatch
 	conn := &lines{
 		tooLarge: func() { _ = dispatcher.Refuse(ctx, runtime.Call{Tool: messageTool}, runtime.ErrLimitExceeded) },
 		out:      out, limit: maxMessage(input), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),
-		pending: map[jsonrpc.ID]*batch{}, cancelled: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1),
+		pending: map[jsonrpc.ID]*batch{}, cancelled: map[jsonrpc.ID]bool{}, answered: make(chan struct{}, 1), order: newOrder(),
 	}
 	// Closing the connection, and not only the session, cancels the calls in flight.
 	defer context.AfterFunc(ctx, func() { _ = conn.Close() })()
 	go conn.receive(bufio.NewReaderSize(in, 64<<10))
-	if err := server.Run(ctx, conn); ctx.Err() == nil && !errors.Is(err, io.EOF) {
+	if err := server.Run(context.WithValue(ctx, orderKey{}, conn.order), conn); ctx.Err() == nil && !errors.Is(err, io.EOF) {
 		return err
 	}
 	return nil
@@ -72,6 +72,7 @@ type lines struct {
 	closed   chan struct{}
 	closing  sync.Once
 	answered chan struct{}
+	order    *order
 
 	writing sync.Mutex
 	out     io.Writer
@@ -119,6 +120,7 @@ func (l *lines) Write(_ context.Context, message jsonrpc.Message) error {
 	if !ok {
 		return l.send(data)
 	}
+	l.order.leave(response.ID)
 	defer func() {
 		l.mutex.Lock()
 		l.answering--
@@ -246,6 +248,7 @@ func (l *lines) decode(line []byte) (messages []jsonrpc.Message) {
 				if l.pending[request.ID] = group; group != nil {
 					group.left++
 				}
+				l.order.join(request)
 			}
 			l.mutex.Unlock()
 		}

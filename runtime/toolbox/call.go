@@ -39,6 +39,8 @@ type Request struct {
 	TakesBytes, TakesFiles bool
 	// Progress, when set, receives the tool's reports. The message is untrusted text.
 	Progress func(done, total float64, message string)
+	// Echo, when set, receives the output of run_code as it comes: see [runtime.Job.Echo].
+	Echo func(runtime.Stream, string)
 }
 
 // ErrNoTool is the cause of the error for a name that no tool has.

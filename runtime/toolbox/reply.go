@@ -1,10 +1,8 @@
 package toolbox
 
 import (
+	"bytes"
 	"context"
-
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"encoding/json"
 	"fmt"
 	"mime"
@@ -12,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/internal/paging"
@@ -24,9 +24,11 @@ type Reply struct {
 	// NextCursor fetches the next page of Text. The last page has none.
 	NextCursor string    `json:"next_cursor,omitempty"`
 	Document   *Document `json:"document,omitempty"`
-	// Value is what a Wasm tool returned as JSON.
+	// Value is what a Wasm tool returned as JSON, or as a JSON string the last expression of some code.
 	Value json.RawMessage `json:"value,omitempty"`
 	*Process
+	// Session continues the session of run_code that the call was in, unless that has ended.
+	Session  string         `json:"session,omitempty"`
 	Files    []Output       `json:"files,omitzero"`
 	Warnings []string       `json:"warnings"`
 	Sandbox  runtime.Report `json:"sandbox"`
@@ -46,6 +48,14 @@ func (r *Reply) Fail(err error) {
 	default:
 		r.Error = runtime.Errorf(r.Error.Code, "%w\n%s: %w", r.Error, runtime.AsError(err).Code, err)
 	}
+}
+
+// Expression returns the text of the last expression of some code, or "".
+func (r *Reply) Expression() (text string) {
+	if r.Process != nil {
+		_ = json.Unmarshal(r.Value, &text)
+	}
+	return text
 }
 
 // Process is how a program ended.
@@ -110,10 +120,19 @@ func (in *invocation) reply(ctx context.Context, job *runtime.Job, result *runti
 			reply.Value = answer.Value
 		}
 	} else {
-		reply.Files = []Output{}
+		room := in.room()
+		if reply.Files = []Output{}; len(result.Value) > 0 {
+			// The value gets half of the room, or what the streams leave.
+			share := room.Share(1, 2)
+			if streams := string(result.Stdout) + string(result.Stderr); paging.Head(streams, room.Share(1, 8)) == len(streams) {
+				share = room.Share(7, 8)
+			}
+			reply.Value, _ = json.Marshal(shorten("value.md", bytes.ToValidUTF8(result.Value, []byte("\uFFFD")), share))
+			room = room.Share(1, 2)
+		}
 		reply.Process = &Process{
-			Stdout:   shorten("stdout.txt", result.Stdout, in.room().Share(3, 4)),
-			Stderr:   shorten("stderr.txt", result.Stderr, in.room().Share(1, 4)),
+			Stdout:   shorten("stdout.txt", result.Stdout, room.Share(3, 4)),
+			Stderr:   shorten("stderr.txt", result.Stderr, room.Share(1, 4)),
 			ExitCode: result.ExitCode,
 		}
 	}

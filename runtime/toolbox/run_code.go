@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"path"
@@ -31,6 +32,9 @@ func (t *Toolbox) runCode() *Tool {
 		"code":     {Type: manifest.Code, Required: true, Description: "The program's source."},
 		"stdin":    {Type: manifest.String, Description: "The program's standard input."},
 		"files":    {Type: manifest.File, List: true, Description: "Files to bring in. Each appears read-only as /in/NAME, without its folder."},
+		"session": {Type: manifest.String, Description: fmt.Sprintf(
+			"%q starts a session, and an earlier result's session continues it. It ends after %s without a call.", newSession, t.sessions.Idle)},
+		"end_session": {Type: manifest.Boolean, Description: "End the session after this call. Set it on a task's last call."},
 		"timeout_seconds": {
 			Type: manifest.Number, Minimum: new(0.001),
 			Description: fmt.Sprintf("When to stop the program. The default, and the most, is %g.", timeout.Seconds()),
@@ -59,12 +63,27 @@ func (t *Toolbox) runCode() *Tool {
 	}
 	return &Tool{
 		Name: runCodeName, Title: "Run code",
-		Description: "Run Python, shell or Node code in a fresh virtual machine, which is then discarded. " +
-			"Nothing carries over between calls except files: what the code writes to /out comes back, pictures as images, " +
-			"each with a URI to pass in a later call's files or to parse_document. " + network + holds,
-		OutputSchema: replySchema(processFields(), fileFields()),
-		arguments:    arguments, plan: planCode, run: runPlanned,
+		Description: "Run Python, shell or Node code in a virtual machine. As in a notebook, the last expression comes back as value, " +
+			"figures come back as images, and top-level await works. For a task of several steps, use a session: variables, files, " +
+			"installed packages and background processes then last between calls. Without one, the machine is discarded after the call. " +
+			"What the code writes to /out comes back, each file with a URI to pass in a later call's files or to parse_document. " + network + holds,
+		OutputSchema: replySchema(processFields(), fileFields(), fields{
+			"value":   field("string", "The last expression."),
+			"session": field("string", "Pass it as session to go on there. Absent once the session has ended."),
+		}),
+		arguments: arguments, plan: planCode, run: runCode,
 	}
+}
+
+func runCode(ctx context.Context, in *invocation) (*Reply, error) {
+	if !in.sets("session") {
+		return runPlanned(ctx, in)
+	}
+	job, err := planCode(in)
+	if err != nil {
+		return nil, err
+	}
+	return runInSession(ctx, in, job)
 }
 
 // Program is what the operator can give run_code beyond its arguments. Each field that is set takes an
@@ -78,7 +97,7 @@ type Program struct {
 }
 
 func planCode(in *invocation) (*runtime.Job, error) {
-	job := in.settle(&runtime.Job{Stream: in.Program.Stdin, Files: slices.Clone(in.Files), Call: runtime.Call{
+	job := in.settle(&runtime.Job{Stream: in.Program.Stdin, Echo: in.Echo, Files: slices.Clone(in.Files), Call: runtime.Call{
 		RunsCode: true, Limits: runtime.Limits{Output: min(codeOutput, in.box.options.Dispatcher.Limits().Output)},
 		Command: &runtime.Command{
 			Image:    cmp.Or(in.Program.Image, in.values.Text("image"), defaultImage),

@@ -39,6 +39,7 @@ type Options struct {
 	// Settings holds the operator's choices, by tool name.
 	Settings  map[string]Settings
 	Documents Documents
+	Sessions  Sessions
 	// Images are those that run_code offers, "default" among them.
 	Images []Image
 
@@ -105,10 +106,11 @@ func (t *Tool) FileArgument() (name string, list bool) {
 
 // Toolbox is the set of tools. It is safe for concurrent use.
 type Toolbox struct {
-	options Options
-	builtIn map[string]*Tool
-	current atomic.Pointer[catalogue]
-	pages   paging.Cache[keptText]
+	options  Options
+	builtIn  map[string]*Tool
+	current  atomic.Pointer[catalogue]
+	pages    paging.Cache[keptText]
+	sessions sessions
 
 	reloading sync.Mutex
 	// wrapped is set before the first call.
@@ -128,6 +130,7 @@ func New(options Options) *Toolbox {
 // Empty returns a Toolbox for wrapped servers alone.
 func Empty(options Options) *Toolbox {
 	t := &Toolbox{options: options, builtIn: map[string]*Tool{}}
+	t.sessions.Sessions, t.sessions.of = options.Sessions.orDefaults(), map[string][]*session{}
 	sets := []*roots.Roots{options.Roots}
 	for _, principal := range options.Principals {
 		sets = append(sets, principal.Roots)

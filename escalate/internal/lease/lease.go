@@ -110,16 +110,26 @@ func formOf(job *runtime.Job) string {
 	if job.Module != nil || job.Command == nil {
 		return "a module"
 	}
-	return fmt.Sprintf("the image %q", cmp.Or(job.Command.Image, "default"))
+	image := fmt.Sprintf("the image %q", cmp.Or(job.Command.Image, "default"))
+	if job.Session != "" {
+		return "a session in " + image
+	}
+	return image
 }
 
 // Execute implements [runtime.Lease].
 func (l *lease) Execute(ctx context.Context, job *runtime.Job) (result *runtime.Result, err error) {
-	defer context.AfterFunc(ctx, func() { l.end(nil) })()
+	cancelled := func() {
+		if job.Session == "" || errors.Is(context.Cause(ctx), runtime.ErrLeaseEnded) {
+			l.end(nil)
+		}
+	}
+	defer context.AfterFunc(ctx, cancelled)()
 	select {
 	case l.turn <- struct{}{}:
 		defer func() { <-l.turn }()
 	case <-l.life.Done():
+	case <-ctx.Done():
 	}
 	if ctx.Err() == nil {
 		if l.life.Err() != nil {
@@ -131,8 +141,10 @@ func (l *lease) Execute(ctx context.Context, job *runtime.Job) (result *runtime.
 		result, err = l.run(ctx, job)
 	}
 	if ctx.Err() != nil {
-		l.end(nil)
-		return nil, fmt.Errorf("%s was stopped: %w", job.Tool, ctx.Err())
+		cancelled()
+		if err = fmt.Errorf("%s was stopped: %w", job.Tool, ctx.Err()); job.Session == "" || l.life.Err() == nil {
+			return nil, err
+		}
 	}
 	if err != nil && l.life.Err() != nil {
 		return nil, runtime.AsError(err).Because(runtime.ErrLeaseEnded)

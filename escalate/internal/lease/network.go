@@ -26,7 +26,7 @@ const (
 func (r *run) connect(ctx context.Context) error {
 	select {
 	case r.connections <- struct{}{}:
-	case <-ctx.Done():
+	case <-r.life.Done():
 		return errLost
 	}
 	stream, err := r.mux.OpenStream()

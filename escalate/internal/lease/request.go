@@ -66,7 +66,7 @@ func describeCommand(call *runtime.Job) (*channel.Command, error) {
 	}
 	return &channel.Command{
 		Image: cmp.Or(command.Image, "default"), Language: command.Language, Source: []byte(command.Source),
-		Stdin: call.Stdin != nil || call.Stream != nil, Stdout: call.Stdout != nil,
+		Stdin: call.Stdin != nil || call.Stream != nil, Stdout: call.Stdout != nil, Session: call.Session != "",
 	}, nil
 }
 

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"time"
+	"unicode/utf8"
 
 	"github.com/cordon/cordon/escalate/internal/fault"
 	"github.com/cordon/cordon/guest/channel"
@@ -52,11 +53,14 @@ type run struct {
 
 	started, ended time.Time
 	exit           *channel.Exit
-	stdout, stderr []byte
-	truncated      bool
-	outputs        names
-	outputBytes    int64
-	lost           string
+	// streams hold the output, and echoed how much of each the job's Echo has had.
+	streams     [2][]byte
+	echoed      [2]int
+	destroyed   bool
+	truncated   bool
+	outputs     names
+	outputBytes int64
+	lost        string
 }
 
 // run ends the lease unless the agent has seen the execution through.
@@ -101,10 +105,29 @@ func (r *run) converse(ctx context.Context, request *channel.Request) (err error
 	}
 	// A write fails only when the sandbox is gone, which the reader reports.
 	_ = sendRequest(r.control, request)
+	if r.call.Session != "" {
+		defer r.interruptAt(ctx)()
+	}
 	if err = r.readFrames(ctx); err != nil {
 		_ = r.conn.Close()
 	}
 	return err
+}
+
+// interruptAt asks the agent to stop a session's code when ctx ends, which has closed the network already.
+// After stop, nothing more is written.
+func (r *run) interruptAt(ctx context.Context) (stop func()) {
+	asked := make(chan *time.Timer, 1)
+	unneeded := context.AfterFunc(ctx, func() {
+		late := time.AfterFunc(startTime, func() { r.end(errDeadline) })
+		_ = channel.WriteJSON(r.control, channel.Request{Interrupt: true, Limits: []byte("{}")})
+		asked <- late
+	})
+	return func() {
+		if !unneeded() {
+			(<-asked).Stop()
+		}
+	}
 }
 
 // relay joins a Command's stream to the job's standard input and output, and returns the function
@@ -160,7 +183,7 @@ func newDecoder(call *runtime.Job) *wire.Decoder {
 	if files := int64(call.Limits.Disk) + int64(call.Limits.Files)*2*wire.MaxName; call.Module == nil || files > decoder.MaxBytes {
 		decoder.MaxBytes = files
 	}
-	decoder.MaxBytes += decoder.MaxBytes/1024 + 2*wire.MaxWarnings*wire.MaxField
+	decoder.MaxBytes += decoder.MaxBytes/1024 + 2*wire.MaxWarnings*wire.MaxField + channel.MaxValue
 	return decoder
 }
 
@@ -176,7 +199,7 @@ func (r *run) readFrames(ctx context.Context) error {
 		switch {
 		case errors.Is(err, wire.ErrMalformed):
 			return err
-		case err != nil || ctx.Err() != nil:
+		case err != nil || r.life.Err() != nil:
 			return cmp.Or(channel.Breach(r.mux), errLost)
 		case kind == channel.Done && r.exit != nil:
 			return nil
@@ -199,9 +222,9 @@ func (r *run) handle(ctx context.Context, kind wire.Kind, payload []byte) error 
 			return fmt.Errorf("%w: the exit report is not JSON", wire.ErrMalformed)
 		}
 	case kind == channel.Stdout:
-		r.stdout = r.keep(r.stdout, payload)
+		r.keep(runtime.Stdout, payload)
 	case kind == channel.Stderr:
-		r.stderr = r.keep(r.stderr, payload)
+		r.keep(runtime.Stderr, payload)
 	case kind == channel.Lost && !running && r.lost == "" && len(payload) > 0:
 		r.lost = strings.ToValidUTF8(string(payload[:min(len(payload), wire.MaxField)]), "\uFFFD")
 	case kind == channel.Connect && running && r.call.Network != nil:
@@ -217,14 +240,26 @@ func (r *run) handle(ctx context.Context, kind wire.Kind, payload []byte) error 
 }
 
 // keep adds to an output as much as its limit has room for.
-func (r *run) keep(output, more []byte) []byte {
-	fitting := min(int64(len(more)), int64(r.call.Limits.Output)-int64(len(output)))
+func (r *run) keep(stream runtime.Stream, more []byte) {
+	fitting := min(int64(len(more)), int64(r.call.Limits.Output)-int64(len(r.streams[stream])))
 	r.truncated = r.truncated || fitting < int64(len(more))
-	return append(output, more[:fitting]...)
+	r.streams[stream] = append(r.streams[stream], more[:fitting]...)
+	if r.call.Echo == nil {
+		return
+	}
+	fresh := r.streams[stream][r.echoed[stream]:]
+	for at := max(0, len(fresh)-utf8.UTFMax+1); at < len(fresh); at++ {
+		if !utf8.FullRune(fresh[at:]) || string(fresh[at:]) == "\r" {
+			fresh = fresh[:at]
+		}
+	}
+	if r.echoed[stream] += len(fresh); len(fresh) > 0 {
+		r.call.Echo(stream, string(fresh))
+	}
 }
 
 func (r *run) addToReply(kind wire.Kind, payload []byte) error {
-	if r.call.Module == nil && kind != wire.File && kind != wire.Data && kind != wire.Warning {
+	if r.call.Module == nil && kind != wire.File && kind != wire.Data && kind != wire.Warning && (kind != wire.Value || r.call.Command.Language == "") {
 		return fmt.Errorf("%w: a command sent a frame of kind %q", wire.ErrMalformed, kind)
 	}
 	if err := r.decoder.Add(kind, payload); err != nil {
@@ -233,6 +268,9 @@ func (r *run) addToReply(kind wire.Kind, payload []byte) error {
 	r.setDeadline(r.deadline.Add(time.Duration(len(payload)) * transferTime))
 	if r.call.Module != nil {
 		return nil
+	}
+	if len(r.decoder.Reply.Value) > channel.MaxValue {
+		return fmt.Errorf("%w: the value is longer than %d bytes", wire.ErrMalformed, channel.MaxValue)
 	}
 	if kind == wire.File && r.outputs.claim(string(payload)) != nil {
 		return fmt.Errorf("%w: the file name %q clashes with another", wire.ErrMalformed, payload)
@@ -289,7 +327,7 @@ func (r *run) settle(err, stopped error) error {
 // abandon ends a Command whose sandbox is gone. Its output stays, but its files may be incomplete.
 func (r *run) abandon(exit channel.Exit) {
 	exit.Code = 128 + 9
-	r.exit, r.ended = &exit, time.Now()
+	r.exit, r.ended, r.destroyed = &exit, time.Now(), true
 	r.decoder.Reply = wire.Reply{Warnings: []string{"the whole sandbox was killed, so any output files are lost"}}
 }
 
@@ -300,11 +338,14 @@ func (r *run) result() (*runtime.Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	if r.call.Module == nil {
+		result.Value = result.Reply.Value
+	}
 	if r.call.Module == nil || !r.exit.Reply {
 		result.Reply = nil
 	}
-	result.Stdout, result.Stderr, result.Truncated = r.stdout, r.stderr, r.truncated || r.exit.Truncated
-	result.ExitCode, result.Lost = r.exit.Code, r.lost
+	result.Stdout, result.Stderr, result.Truncated = r.streams[runtime.Stdout], r.streams[runtime.Stderr], r.truncated || r.exit.Truncated
+	result.ExitCode, result.Lost, result.Destroyed = r.exit.Code, r.lost, r.destroyed
 	if r.exit.TimedOut {
 		result.Killed = runtime.KilledTimeout
 	} else if r.exit.OutOfMemory {

@@ -4,6 +4,7 @@ package progress
 import (
 	"context"
 	"math"
+	"strings"
 	"sync"
 	"time"
 
@@ -17,6 +18,8 @@ const (
 	longest  = 5 * time.Second
 	// nudge is what the count grows by when there is no news. The protocol wants it to grow each time.
 	nudge = 1e-6
+	// maxPrinted bounds the output in one notification.
+	maxPrinted = 8 << 10
 )
 
 // Reporter passes a call's reports to its client. A tool never waits for a slow client: only its
@@ -26,6 +29,8 @@ type Reporter struct {
 	latest mcp.ProgressNotificationParams
 	// A call may count several stages from zero. base is the sum of the earlier ones.
 	base, done float64
+	// printed is the output that no notification has had yet.
+	printed string
 
 	wake, stopping, stopped chan struct{}
 }
@@ -49,6 +54,9 @@ func (r *Reporter) run(send func(mcp.ProgressNotificationParams)) {
 	for sent := -1.0; ; {
 		r.mutex.Lock()
 		params := r.latest
+		if r.printed != "" {
+			params.Message, r.printed = r.printed, ""
+		}
 		select {
 		case <-r.wake:
 		default:
@@ -96,6 +104,22 @@ func (r *Reporter) Report(done, total float64, message string) {
 	if total >= done {
 		r.latest.Total = r.base + total
 	}
+	r.signal()
+}
+
+// Print adds to a program's output, which goes to the client once, and is counted in bytes. Of more
+// than a notification holds, the end is kept.
+func (r *Reporter) Print(text string) {
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	r.latest = mcp.ProgressNotificationParams{Progress: r.latest.Progress + float64(len(text))}
+	if r.printed += text; len(r.printed) > maxPrinted {
+		r.printed = "[…]" + strings.ToValidUTF8(r.printed[len(r.printed)-maxPrinted:], "")
+	}
+	r.signal()
+}
+
+func (r *Reporter) signal() {
 	select {
 	case r.wake <- struct{}{}:
 	default:

@@ -1,0 +1,200 @@
+"""Waits for the agent, and then runs one script or the cells of a session.
+
+interpreter_linux.go describes the orders and the answers.
+"""
+
+from __future__ import annotations
+
+import builtins
+import gc
+import os
+import site
+import sys
+
+import cordon_cell
+import cordon_display
+import cordon_figures
+
+SCRIPT = "/work/main.py"
+REHEARSE, RUN_SCRIPT, RUN_CELL = b"?", b"!", b"+"
+
+
+def aside(descriptor: int) -> int:
+    """Move a descriptor to where the caller's code does not meet it, and children do not get it."""
+    moved = os.dup2(descriptor, descriptor + 200, inheritable=False)
+    os.close(descriptor)
+    return moved
+
+
+ORDERS, ANSWERS = aside(3), aside(4)
+
+
+def read(size: int) -> bytes:
+    data = b""
+    while len(data) < size:
+        data += os.read(ORDERS, size - len(data)) or os._exit(1)
+    return data
+
+
+def read_field() -> bytes:
+    return read(int.from_bytes(read(4), "little"))
+
+
+def answer(status: int, value: str) -> None:
+    text = value.encode(errors="backslashreplace")
+    os.write(ANSWERS, bytes([status & 255]) + len(text).to_bytes(4, "little") + text)
+
+
+def preload() -> None:
+    """Import the slow libraries, and draw once to load the fonts and the PNG writer."""
+    import contextlib  # Here, so that a plain Python does not load it.
+
+    for name in ("numpy", "numpy.random", "pandas", "matplotlib.pyplot"):
+        # The script meets the same error if it imports this.
+        with contextlib.suppress(Exception):
+            __import__(name)
+    if "matplotlib.pyplot" in sys.modules:
+        figure = sys.modules["matplotlib.figure"].Figure()
+        figure.subplots().plot([0, 1])
+        figure.savefig(os.devnull, format="png")
+
+
+def wait() -> bytes:
+    """Serve rehearsals until the call comes. A rehearsal's copy of the process gets its order back."""
+    while True:
+        answer(0, "")
+        order = read(1)
+        if order != REHEARSE:
+            return order
+        child = os.fork()
+        if child == 0:
+            _, writer = os.pipe()
+            for descriptor in (1, 2, ANSWERS):
+                os.dup2(writer, descriptor)
+            return order
+        os.waitpid(child, 0)
+
+
+def adopt(pairs: bytes) -> None:
+    """Replace the environment with NUL-separated NAME=value pairs."""
+    wanted = dict(pair.split(b"=", 1) for pair in pairs.split(b"\0"))
+    for name in os.environb.keys() - wanted.keys():
+        del os.environb[name]
+    for name, value in wanted.items() - os.environb.items():
+        os.environb[name] = value
+
+
+def reseed() -> None:
+    """Part this process from the other clones of its snapshot."""
+    for name in ("random", "numpy.random"):
+        if name in sys.modules:
+            sys.modules[name].seed()
+    if "tempfile" in sys.modules:
+        vars(sys.modules["tempfile"])["_name_sequence"] = None
+
+
+def admit_user_site() -> str:
+    """Let the code import what it installs with pip. Python skips this folder while it is absent."""
+    folder = site.getusersitepackages()
+    try:
+        os.makedirs(folder, exist_ok=True)
+    except OSError:  # The disk is full, and the code may be about to mend that.
+        return folder
+    if folder not in sys.path:
+        later = [i for i, entry in enumerate(sys.path) if entry.endswith("-packages")]
+        sys.path.insert(min(later, default=len(sys.path)), folder)
+    return folder
+
+
+def new_main() -> dict[str, object]:
+    """Return the globals of a fresh __main__. They are collected at the exit, which flushes open files."""
+    module = sys.modules["__main__"] = type(sys)("__main__")
+    vars(module)["__builtins__"] = builtins
+    return vars(module)
+
+
+def run_script() -> int:
+    if "HTTPS_PROXY" in os.environ:
+        admit_user_site()
+    sys.argv[:] = [SCRIPT]
+    sys.path.insert(0, os.path.dirname(SCRIPT))
+    scope, pid = new_main(), os.getpid()
+    scope["__file__"] = SCRIPT
+    with open(SCRIPT, "rb") as script:
+        source = script.read()
+    status, value = cordon_cell.run(source, SCRIPT, scope)
+    if value and os.getpid() == pid:
+        answer(status, value)
+    return status
+
+
+class Installs:
+    """Follows what pip puts in the user's folder during a session."""
+
+    def __init__(self) -> None:
+        self.folder = admit_user_site()
+        self.changed = 0
+        self.known: set[str] = set()
+
+    def notice(self) -> None:
+        try:
+            changed = os.stat(self.folder).st_mtime_ns
+            if changed == self.changed:
+                return
+            names = set(os.listdir(self.folder))
+        except OSError:
+            return
+        # The time of a folder is coarse, and one that is empty costs nothing to list again.
+        self.changed = changed if names else 0
+        new, self.known = names - self.known, names
+        if not new:
+            return
+        site.addsitedir(self.folder)  # An editable install is a .pth file.
+        for name in sorted(new & sys.modules.keys()):
+            if not str(getattr(sys.modules[name], "__file__", self.folder)).startswith(self.folder):
+                print(f"The {name} that was installed is not the one in use: restart Python with os._exit(0).", file=sys.stderr)
+
+
+def run_cells(stdin: bytes) -> int:
+    import linecache
+    import signal
+
+    os.dup2(os.open(stdin, os.O_RDONLY), 0)
+    sys.argv[:] = [""]
+    sys.path.insert(0, "")
+    scope, pid, installs = new_main(), os.getpid(), Installs()
+    signal.signal(signal.SIGINT, cordon_cell.interrupt)
+    while True:
+        name, source = read_field().decode(), read_field()
+        linecache.cache[name] = (len(source), None, [line.decode(errors="replace") + "\n" for line in source.splitlines()], name)
+        try:
+            os.lseek(0, 0, os.SEEK_SET)
+            sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # noqa: SIM115
+        except OSError:  # An earlier cell has closed it, or put a pipe there.
+            pass
+        installs.notice()
+        status, value = cordon_cell.run(source, name, scope)
+        if os.getpid() != pid:
+            return status
+        installs.notice()
+        answer(status, value)
+        read(1)
+
+
+def main() -> int:
+    del sys.path[0]
+    vars(builtins)["display"] = cordon_display.display
+    cordon_figures.install()
+    if "CORDON_PRELOAD" in os.environ:
+        preload()
+    cordon_cell.split(b"0", SCRIPT)  # The first syntax tree makes the classes of all its nodes.
+    # The collector then leaves what is loaded so far alone, which shortens the exit above all.
+    gc.collect()
+    gc.freeze()
+    order = wait()
+    adopt(b"PATH=" if order == REHEARSE else read_field())
+    reseed()
+    return run_cells(read_field()) if order == RUN_CELL else run_script()
+
+
+sys.exit(main())

@@ -1,0 +1,153 @@
+// Runs the cells of a Node session. interpreter_linux.go describes the orders and the answers.
+"use strict";
+// The caller's declarations hide the globals, so these are taken first.
+const { Atomics, Buffer, Error, Int32Array, Map, Object, Promise, SharedArrayBuffer, Symbol, process, setImmediate } = globalThis;
+const fs = require("fs");
+const inspector = require("inspector");
+const Module = require("module");
+const net = require("net");
+const util = require("util");
+const vm = require("vm");
+const { Worker, isMainThread, workerData } = require("worker_threads");
+
+const ORDERS = 3;
+const INTERRUPTS = 5;
+const MAIN = "/work/main.js";
+
+/**
+ * Stops a main thread that is too busy to handle the agent's SIGINT. This runs in a worker.
+ * @param {Int32Array} running its one item is the number of the cell under way, or 0
+ */
+function watch(running) {
+  new net.Socket({ fd: INTERRUPTS, writable: false }).on("data", () => {
+    const cell = Atomics.load(running, 0);
+    if (cell !== 0 && Atomics.wait(running, 0, cell, 500) === "timed-out") {
+      const session = new inspector.Session();
+      session.connectToMainThread();
+      session.post("Runtime.terminateExecution", () => session.disconnect());
+    }
+  });
+}
+
+/**
+ * Calls back with the fields of each order.
+ * @param {(fields: string[]) => void} obey
+ */
+function readOrders(obey) {
+  let data = Buffer.alloc(0);
+  new net.Socket({ fd: ORDERS, writable: false }).on("data", (more) => {
+    data = Buffer.concat([data, more]);
+    const fields = [];
+    for (let at = 1; at + 4 <= data.length; ) {
+      const end = at + 4 + data.readUInt32LE(at);
+      if (end > data.length) {
+        return;
+      }
+      fields.push(data.toString("utf8", at + 4, (at = end)));
+    }
+    if (fields.length === 2) {
+      data = Buffer.alloc(0);
+      setImmediate(obey, fields); // Code that is terminated must not take this stream's state with it.
+    }
+  });
+}
+
+function serve() {
+  const notebook = require("./notebook.cjs");
+  const { rewrite } = require("./cell.cjs");
+  const sources = new Map();
+  const running = new Int32Array(new SharedArrayBuffer(4));
+  const session = new inspector.Session();
+  session.connect();
+  /** @type {((status: number, value?: string) => void) | undefined} ends the cell under way */
+  let end;
+  let stdin;
+
+  process.argv.splice(1, Infinity, MAIN);
+  process.execArgv.length = 0;
+  const main = Object.assign(new Module(MAIN), { filename: MAIN });
+  const ownRequire = Object.assign(Module.createRequire(MAIN), { main });
+  Object.assign(globalThis, { require: ownRequire, module: main, exports: main.exports, __filename: MAIN, __dirname: "/work" });
+  Object.defineProperty(process, "stdin", { get: () => (stdin ??= fs.createReadStream("", { fd: 0, autoClose: false })) });
+  const meta = { url: `file://${MAIN}`, filename: MAIN, dirname: "/work", main: true };
+
+  /** @param {unknown} error */
+  function fail(error) {
+    if (error !== exited) {
+      notebook.report(error, sources);
+      end?.(1);
+    }
+  }
+  const exited = Symbol("process.exit");
+  process.exit = (code = process.exitCode) => {
+    end?.(+code || 0);
+    throw exited;
+  };
+  process.on("uncaughtException", fail).on("unhandledRejection", fail);
+  process.on("SIGINT", () => {
+    if (end) {
+      process.stderr.write("Interrupted. Timers and asynchronous functions that the code has started go on.\n");
+      end(130);
+    }
+  });
+  new Worker(__filename, { workerData: running, execArgv: [], env: {} }).unref();
+
+  /**
+   * @param {{objectId?: string, unserializableValue?: string, value?: unknown}} remote
+   * @returns {unknown} the value that the inspector describes
+   */
+  function local({ objectId, unserializableValue, value }) {
+    if (objectId === undefined) {
+      return unserializableValue === undefined ? value : vm.runInThisContext(unserializableValue);
+    }
+    Object.defineProperty(globalThis, "cordon$take", { configurable: true, value: (taken) => (value = taken) });
+    session.post("Runtime.callFunctionOn", { objectId, functionDeclaration: "(value) => void cordon$take(value)", arguments: [{ objectId }] });
+    session.post("Runtime.releaseObjectGroup", { objectGroup: "cell" });
+    return value;
+  }
+
+  readOrders(([name, source]) => {
+    sources.set(name, source);
+    stdin = undefined;
+    const finish = (end = (status, value = "") => {
+      if (end !== finish) {
+        return;
+      }
+      end = undefined;
+      Atomics.store(running, 0, 0);
+      Atomics.notify(running, 0);
+      const flushed = [process.stdout, process.stderr].map((stream) => stream.writableLength && new Promise((done) => stream.write("", done)));
+      Promise.all(flushed).then(() => {
+        status ||= +process.exitCode || 0;
+        process.exitCode = 0;
+        notebook.answer(status, value);
+      });
+    });
+    Atomics.store(running, 0, sources.size);
+    // A cell that has ended while it was waiting never wakes.
+    const gate = `cordon$${sources.size}`;
+    const pass = (awaited) => Promise.resolve(awaited).finally(() => end === finish || new Promise(() => {}));
+    Object.defineProperty(globalThis, gate, { value: Object.assign(pass, { meta }) });
+    const { script, hasValue } = rewrite(source, gate);
+    const expression = `${script}\n//# sourceURL=${name}`;
+    session.post("Runtime.evaluate", { expression, replMode: true, objectGroup: "cell" }, (error, reply) => {
+      if (error || end !== finish) {
+        return; // The watcher has terminated it, and SIGINT ends it.
+      }
+      const { result, exceptionDetails: thrown } = reply;
+      const value = local(thrown?.exception ?? result);
+      if (thrown) {
+        if (value instanceof Error && value.name === "SyntaxError" && !value.stack.includes(name)) {
+          value.stack = `${value}\n    at ${name}:${thrown.lineNumber + 1}:1`;
+        }
+        return fail(value);
+      }
+      // Waiting one turn lets a rejection that nothing handles count for this cell.
+      const show = (settled) => setImmediate(finish, 0, hasValue ? notebook.describe(settled) : "");
+      return hasValue && util.types.isPromise(value) ? pass(value).then(show, fail) : show(value);
+    });
+  });
+  notebook.answer(0, "");
+}
+
+isMainThread ? serve() : watch(workerData);
