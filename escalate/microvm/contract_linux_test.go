@@ -23,7 +23,7 @@ func TestContract(t *testing.T) {
 		if err := s.Fill(t.Context(), shell("")); err != nil {
 			t.Fatal(err)
 		}
-		sandboxtest.Run(t, s, sandboxtest.Options{Image: image.Default, Python: true, Node: true,
+		sandboxtest.Run(t, s, sandboxtest.Options{Image: image.Default, Python: true, Node: true, Sessions: true,
 			Another: func(t *testing.T) (runtime.Sandbox, func() []string) {
 				_ = s.Fill(t.Context(), shell("")) // Nothing else then starts a VMM.
 				s.Settle()

@@ -123,7 +123,7 @@ func (a *Agent) startProgram(c *call, env environment, waiting *interpreter) (*i
 	if err != nil {
 		return nil, err
 	}
-	if err := a.writeScript(language.script, command.Source); err != nil {
+	if err := a.writeScript(language.scripts[0], command.Source); err != nil {
 		return nil, err
 	}
 	if waiting != nil {

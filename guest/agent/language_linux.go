@@ -42,12 +42,13 @@ var pythonPrograms = []string{"python", "python3"}
 type language struct {
 	// programs are the interpreters, best first.
 	programs []string
-	script   string
-	start    func(a *Agent, path string, env environment) (*interpreter, error)
+	// The source is written to the first of scripts, and may move to another.
+	scripts []string
+	start   func(a *Agent, path string, env environment) (*interpreter, error)
 }
 
 var languages = map[string]language{
-	"python": {pythonPrograms, pythonScript, func(a *Agent, path string, env environment) (*interpreter, error) {
+	"python": {pythonPrograms, []string{pythonScript}, func(a *Agent, path string, env environment) (*interpreter, error) {
 		waiting, err := a.startPython(supportDir, path, env, false)
 		if err != nil {
 			return nil, err
@@ -55,11 +56,11 @@ var languages = map[string]language{
 		return waiting.runScript(env)
 	}},
 	// Most scripts that are written for "sh" assume bash.
-	"sh": {[]string{"bash", "sh"}, shellScript, func(a *Agent, path string, env environment) (*interpreter, error) {
+	"sh": {[]string{"bash", "sh"}, []string{shellScript}, func(a *Agent, path string, env environment) (*interpreter, error) {
 		return mute(a.processes.start(workDir, path, []string{filepath.Base(path), shellScript}, env.list(), nil))
 	}},
 	// Node never waits in a snapshot: V8 and OpenSSL seed themselves at its start, and offer no way to reseed.
-	"node": {[]string{"node"}, nodeScript, func(a *Agent, path string, env environment) (*interpreter, error) {
+	"node": {[]string{"node"}, []string{nodeScript, workDir + "/main.mjs"}, func(a *Agent, path string, env environment) (*interpreter, error) {
 		preload, err := installSupport(supportDir, "script.cjs", "notebook.cjs")
 		if err != nil {
 			return nil, err

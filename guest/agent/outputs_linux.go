@@ -67,7 +67,7 @@ func (c *call) nameLeftovers() {
 	for _, entry := range entries {
 		if entry.IsDir() {
 			names = append(names, entry.Name()+"/")
-		} else if path.Join(workDir, entry.Name()) != languages[c.Command.Language].script {
+		} else if !slices.Contains(languages[c.Command.Language].scripts, path.Join(workDir, entry.Name())) {
 			names = append(names, entry.Name())
 		}
 	}

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/cordon/cordon/guest/channel"
 	"github.com/cordon/cordon/guest/watch"
@@ -28,12 +27,8 @@ func (a *Agent) reset(next *call) error {
 	a.dismissed = nil
 	a.endProcesses()
 	err := errors.Join(empty(outputDir, ""), a.resetSupport())
-	if script := languages[last].script; script != "" {
+	for _, script := range languages[last].scripts {
 		err = errors.Join(err, removeAll(script))
-		// support/script.cjs renames a script that is an ES module.
-		if stem, node := strings.CutSuffix(script, ".js"); node {
-			err = errors.Join(err, removeAll(stem+".mjs"))
-		}
 	}
 	// Where the host shows the inputs by a mount, it sends none, and empties the folder itself.
 	if len(a.previous.Files) > 0 {

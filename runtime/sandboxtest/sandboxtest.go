@@ -5,6 +5,7 @@ package sandboxtest
 
 import (
 	"context"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -19,6 +20,8 @@ type Options struct {
 	// Python says that the image has Python, with numpy, pandas, matplotlib, pip, and curl. Node says
 	// that it has Node.
 	Python, Node bool
+	// Sessions says that the tier holds them. Their cases need both of those.
+	Sessions bool
 	// Limits replaces fields of [Limits]. All cases share the memory, disk and process limits, so
 	// that one pool serves them.
 	Limits runtime.Limits
@@ -65,10 +68,13 @@ func Run(t *testing.T, sandbox runtime.Sandbox, options Options) {
 	group("Isolation", isolationCases)
 	group("Limits", limitCases)
 	if options.Python {
-		group("Python", pythonCases)
+		group("Python", slices.Concat(pythonCases, pythonNotebookCases))
 	}
 	if options.Node {
-		group("Node", nodeCases)
+		group("Node", slices.Concat(nodeCases, nodeNotebookCases))
+	}
+	if options.Sessions {
+		group("Session", sessionCases)
 	}
 }
 
@@ -84,6 +90,8 @@ type suite struct {
 	sandbox runtime.Sandbox
 	// lease, when set, executes the jobs that would each get a sandbox of their own.
 	lease runtime.Lease
+	// session, when set, is that of the code.
+	session string
 }
 
 func (s *suite) shell(script string) *runtime.Job {
@@ -94,7 +102,7 @@ func (s *suite) shell(script string) *runtime.Job {
 
 func (s *suite) code(language, source string) *runtime.Job {
 	call := s.shell("")
-	call.Command = &runtime.Command{Image: s.Image, Language: language, Source: source}
+	call.Session, call.Command = s.session, &runtime.Command{Image: s.Image, Language: language, Source: source}
 	return call
 }
 

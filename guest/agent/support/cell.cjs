@@ -6,12 +6,13 @@ const { parse, lastExpression } = require("./notebook.cjs");
 
 /**
  * @param {any} node an import declaration
+ * @param {string} gate
  * @returns {string} statements that declare the same names
  */
-function dynamicImport(node) {
+function dynamicImport(node, gate) {
   const key = (name) => name.raw ?? name.name;
   const attributes = (node.attributes ?? []).map((pair) => `${key(pair.key)}: ${pair.value.raw}`);
-  const loaded = `(await import(${node.source.raw}${attributes.length > 0 ? `, { with: { ${attributes} } }` : ""}))`;
+  const loaded = `(await ${gate}.import(${node.source.raw}${attributes.length > 0 ? `, { with: { ${attributes} } }` : ""}))`;
   const declare = ({ type, local, imported }) => {
     if (type === "ImportNamespaceSpecifier") {
       return `const ${local.name} = ${loaded};`;
@@ -30,9 +31,11 @@ function dynamicImport(node) {
 function* edits(node, top, gate) {
   const { type, start, end } = node;
   if (type === "ImportDeclaration") {
-    return yield { start, end, text: `;${dynamicImport(node)}` };
+    return yield { start, end, text: `;${dynamicImport(node, gate)}` };
   } else if (type === "MetaProperty" && node.meta.name === "import") {
     return yield { start, end, text: `${gate}.meta` };
+  } else if (type === "ImportExpression") {
+    yield { start, end: start + "import".length, text: `${gate}.import` };
   } else if (type === "ExportNamedDeclaration" || type === "ExportDefaultDeclaration" || type === "ExportAllDeclaration") {
     const inner = node.declaration;
     if (!inner) {
@@ -58,7 +61,7 @@ function* edits(node, top, gate) {
 
 /**
  * @param {string} source
- * @param {string} gate the name of a function that each top-level await goes through
+ * @param {string} gate the name of a function that each top-level await goes through, with `import` and `meta`
  * @returns {{script: string, hasValue: boolean}}
  */
 function rewrite(source, gate) {

@@ -13,12 +13,14 @@ import cordon_figures
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import asyncio
+    from collections.abc import Callable
     from types import CodeType, FrameType, TracebackType
     from typing import Any
 
 HERE = os.path.dirname(__file__) + os.sep
 AWAIT = _ast.PyCF_ALLOW_TOP_LEVEL_AWAIT
 COROUTINE = 0x80  # inspect.CO_COROUTINE
+SIGINT = 2
 
 running = False
 loop: asyncio.AbstractEventLoop | None = None
@@ -28,6 +30,14 @@ def interrupt(_number: int, _frame: FrameType | None) -> None:
     """Handle SIGINT. One that comes late must not end the session."""
     if running:
         raise KeyboardInterrupt
+
+
+def system(command: str | bytes, plain: Callable[[str | bytes], int] = os.system) -> int:
+    """Stand in for os.system, which ignores SIGINT and would let an interrupted cell go on."""
+    status = plain(command)
+    if status in (SIGINT, (128 + SIGINT) << 8):
+        interrupt(SIGINT, None)
+    return status
 
 
 def without_magic(line: bytes) -> bytes | None:

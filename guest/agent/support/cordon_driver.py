@@ -164,6 +164,7 @@ def run_cells(stdin: bytes) -> int:
     sys.path.insert(0, "")
     scope, pid, installs = new_main(), os.getpid(), Installs()
     signal.signal(signal.SIGINT, cordon_cell.interrupt)
+    vars(os)["system"] = cordon_cell.system
     while True:
         name, source = read_field().decode(), read_field()
         linecache.cache[name] = (len(source), None, [line.decode(errors="replace") + "\n" for line in source.splitlines()], name)

@@ -41,8 +41,8 @@ function runScript(main = process.argv[1]) {
   if (last) {
     fs.writeFileSync(main, capture(source, last));
   }
-  // Node's own report of a syntax error is the better one.
-  if (program) {
+  // Only Node's own report says where an ES module has a syntax error.
+  if (program || main.endsWith(".js")) {
     process.on("uncaughtException", (error) => {
       if (process.listenerCount("uncaughtException") === 1) {
         notebook.report(error, new Map([[main, source]]));

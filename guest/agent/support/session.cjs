@@ -69,6 +69,8 @@ function serve() {
   const ownRequire = Object.assign(Module.createRequire(MAIN), { main });
   Object.assign(globalThis, { require: ownRequire, module: main, exports: main.exports, __filename: MAIN, __dirname: "/work" });
   Object.defineProperty(process, "stdin", { get: () => (stdin ??= fs.createReadStream("", { fd: 0, autoClose: false })) });
+  // A package is looked for from the file that imports it.
+  main._compile("module.import = (...what) => import(...what);", MAIN);
   const meta = { url: `file://${MAIN}`, filename: MAIN, dirname: "/work", main: true };
 
   /** @param {unknown} error */
@@ -127,7 +129,7 @@ function serve() {
     // A cell that has ended while it was waiting never wakes.
     const gate = `cordon$${sources.size}`;
     const pass = (awaited) => Promise.resolve(awaited).finally(() => end === finish || new Promise(() => {}));
-    Object.defineProperty(globalThis, gate, { value: Object.assign(pass, { meta }) });
+    Object.defineProperty(globalThis, gate, { value: Object.assign(pass, { meta, import: main.import }) });
     const { script, hasValue } = rewrite(source, gate);
     const expression = `${script}\n//# sourceURL=${name}`;
     session.post("Runtime.evaluate", { expression, replMode: true, objectGroup: "cell" }, (error, reply) => {
