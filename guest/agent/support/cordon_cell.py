@@ -71,7 +71,7 @@ def split(source: bytes, name: str) -> tuple[CodeType, CodeType | None]:
         if not lines[node.end_lineno - 1][node.end_col_offset :].lstrip().startswith(b";"):
             last = _ast.Expression(tree.body.pop().value)
     body = compile(tree, name, "exec", AWAIT, dont_inherit=True)
-    return body, last and compile(last, name, "eval", AWAIT, dont_inherit=True)
+    return body, None if last is None else compile(last, name, "eval", AWAIT, dont_inherit=True)
 
 
 def evaluate(code: CodeType, scope: dict[str, object]) -> object:
