@@ -5,7 +5,9 @@ import (
 	"errors"
 	"io"
 	"maps"
+	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/cordon/cordon/escalate/image"
@@ -20,8 +22,8 @@ const parallelBuilds = 3
 
 func wireImages(h *host) error {
 	sources := map[string]image.Source{}
-	err := h.config.CheckImages(func(name string, source config.Image) error {
-		sources[name] = image.Source(source)
+	err := h.config.CheckImages(func(name string, given config.Image) error {
+		sources[name] = sourceOf(given)
 		return errors.Join(image.CheckName(name), sources[name].Check())
 	})
 	if err != nil {
@@ -29,9 +31,10 @@ func wireImages(h *host) error {
 	}
 	h.images = image.NewStore(image.DefaultDir(), sources)
 	h.closers = append(h.closers, h.images.Close)
+	h.tools.Images = []toolbox.Image{{Name: image.Default, Holds: holds(h.config.Images, image.Default)}}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		if name != image.Default && name != image.Tools {
-			h.tools.Images = append(h.tools.Images, toolbox.Image{Name: name})
+			h.tools.Images = append(h.tools.Images, toolbox.Image{Name: name, Holds: holds(h.config.Images, name)})
 		}
 	}
 	h.checks = append(h.checks, check{"images", func(context.Context) []runtime.Finding { return h.images.Doctor(h.imagesInUse()...) }})
@@ -39,15 +42,55 @@ func wireImages(h *host) error {
 	return nil
 }
 
-// imagesInUse returns the images of the built-in tools, the configuration and the manifests. The
-// image of run_code is the microVM tier's to prepare, unless a manifest names it.
-func (h *host) imagesInUse() []string {
-	names := append([]string{image.Tools}, h.toolbox.Images()...)
+func sourceOf(given config.Image) image.Source {
+	return image.Source{Ref: given.Ref, Archive: given.Archive, Packages: given.Packages, Pip: given.Pip, Npm: given.Npm}
+}
+
+// holds tells the model what is in an image. The text follows "The default image has", or another's name.
+func holds(images config.Images, name string) string {
+	given := images[name]
+	_, changed := images[image.Default]
+	var parts []string
+	switch {
+	case given.Ref != "":
+		parts = append(parts, "the contents of "+given.Ref)
+	case given.Archive != "":
+		parts = append(parts, "the contents of "+filepath.Base(given.Archive))
+	case len(given.Packages) > 0:
+		parts = append(parts, "Debian 12 with "+strings.Join(given.Packages, ", "))
+	case name == image.Default || changed:
+		parts = append(parts, image.DefaultHolds)
+	default:
+		parts = append(parts, "all that the default image has")
+	}
+	if len(given.Pip) > 0 {
+		parts = append(parts, "from pip, "+strings.Join(given.Pip, ", "))
+	}
+	if len(given.Npm) > 0 {
+		parts = append(parts, "from npm, "+strings.Join(given.Npm, ", "))
+	}
+	return strings.TrimSuffix(strings.Join(parts, "; ")+". "+given.Description, ". ")
+}
+
+// codeImages returns the images beside the default in which microVMs run code: those that run_code
+// offers, and the one that the stored third-party servers need.
+func (h *host) codeImages() (names []string) {
 	for _, offered := range h.tools.Images {
 		if offered.Name != image.Default {
 			names = append(names, offered.Name)
 		}
 	}
+	// An operator's own default image is the one that the servers were installed in.
+	if !sourceOf(h.config.Images[image.Default]).Standalone() && h.thirdParty().HasPython311Servers() {
+		names = append(names, image.Python311)
+	}
+	return names
+}
+
+// imagesInUse returns the images of the built-in tools, the configuration and the manifests. The
+// image of run_code is the microVM tier's to prepare, unless a manifest names it.
+func (h *host) imagesInUse() []string {
+	names := slices.Concat([]string{image.Tools}, h.toolbox.Images(), h.codeImages())
 	slices.Sort(names)
 	return slices.Compact(names)
 }

@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 
+	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/escalate/microvm"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/config"
@@ -20,7 +21,8 @@ func wireMicroVM(h *host) error {
 	h.dispatch.Sandboxes = append(h.dispatch.Sandboxes, sandbox)
 	h.checks = append(h.checks, check{name, sandbox.Doctor})
 	h.steps = append(h.steps, step{name, []runtime.Tier{runtime.MicroVM}, func(ctx context.Context, progress io.Writer) error {
-		return sandbox.Setup(ctx, progress)
+		// The default image is last, since only the newest snapshots are kept.
+		return sandbox.Setup(ctx, progress, append(h.codeImages(), image.Default)...)
 	}})
 	return nil
 }

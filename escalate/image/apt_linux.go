@@ -9,9 +9,9 @@ import (
 	"strings"
 )
 
-// aptHost is how this host reaches Debian's packages. It is the zero value on a host without apt.
+// aptHost is how this host reaches Debian's packages. A host without apt has no mirror.
 type aptHost struct {
-	mirror, security string
+	suite, mirror, security string
 	// settings are lines of apt.conf.
 	settings []string
 	// env holds the proxy variables.
@@ -23,11 +23,13 @@ var (
 	proxySetting = regexp.MustCompile(`(?i)^Acquire::(https?)::Proxy "(http[^"]+)";$`)
 )
 
-func findAptHost(ctx context.Context) aptHost {
+func findAptHost(ctx context.Context, suite string) aptHost {
 	// Either fails where there is no apt, which leaves the defaults.
 	targets, _ := exec.CommandContext(ctx, "apt-get", "indextargets", "--format", "$(LABEL) $(REPO_URI)").Output()
 	config, _ := exec.CommandContext(ctx, "apt-config", "dump").Output()
-	return parseAptHost(string(targets), string(config), os.Environ())
+	host := parseAptHost(string(targets), string(config), os.Environ())
+	host.suite = suite
+	return host
 }
 
 func parseAptHost(targets, config string, environ []string) aptHost {
@@ -42,11 +44,7 @@ func parseAptHost(targets, config string, environ []string) aptHost {
 			host.security = strings.TrimSuffix(uri, "/")
 		}
 	}
-	for _, pair := range environ {
-		if key, value, _ := strings.Cut(pair, "="); slices.Contains([]string{"http_proxy", "https_proxy", "no_proxy"}, strings.ToLower(key)) {
-			host.env = append(host.env, strings.ToLower(key)+"="+value)
-		}
-	}
+	host.env = proxyVariables(environ)
 	for line := range strings.Lines(config) {
 		line = strings.TrimSpace(line)
 		if reachSetting.MatchString(line) {
@@ -60,6 +58,15 @@ func parseAptHost(targets, config string, environ []string) aptHost {
 	return host
 }
 
+func proxyVariables(environ []string) (env []string) {
+	for _, pair := range environ {
+		if key, value, _ := strings.Cut(pair, "="); slices.Contains([]string{"http_proxy", "https_proxy", "no_proxy"}, strings.ToLower(key)) {
+			env = append(env, strings.ToLower(key)+"="+value)
+		}
+	}
+	return env
+}
+
 // sources returns a sources.list for the host's mirrors. Without any, it extends the list that
 // debootstrap wrote, whose default mirror keeps security updates beside the main archive.
 func (h aptHost) sources(bootstrapped string) string {
@@ -71,9 +78,9 @@ func (h aptHost) sources(bootstrapped string) string {
 		}
 		mirror, security = fields[1], fields[1]+"-security"
 	}
-	list := "deb " + mirror + " " + suite + " main\n"
+	list := "deb " + mirror + " " + h.suite + " main\n"
 	if security != "" {
-		list += "deb " + security + " " + suite + "-security main\n"
+		list += "deb " + security + " " + h.suite + "-security main\n"
 	}
 	return list
 }

@@ -16,3 +16,7 @@ func flush(string) {}
 func (s *Store) installPackages(context.Context, recipe, string, *reporter) ([]string, error) {
 	return nil, errors.ErrUnsupported
 }
+
+func installLists(context.Context, Source, string, []string, *reporter) ([]string, error) {
+	return nil, errors.ErrUnsupported
+}

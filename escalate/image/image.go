@@ -18,8 +18,10 @@ import (
 
 // The built-in images.
 const (
-	// Default has Python with numpy, pandas and matplotlib, Node, a shell and curl.
+	// Default has what [DefaultHolds] lists.
 	Default = "default"
+	// Python311 has Debian 12's Python and Node, for the third-party servers that were installed under them.
+	Python311 = "default-python3.11"
 	// Tools has ripgrep and Tesseract.
 	Tools = "tools"
 	// Empty has only the mount points. It needs no setup.
@@ -38,7 +40,8 @@ type Image struct {
 	Env []string
 }
 
-// Source says where an image comes from. Exactly one field is set.
+// Source says where an image comes from. At most one of Ref, Archive and Packages is set. With
+// none, the lists extend the built-in [Default].
 type Source struct {
 	// Ref is an OCI reference, such as "python:3.13-slim".
 	Ref string `json:"ref,omitempty"`
@@ -46,12 +49,20 @@ type Source struct {
 	Archive string `json:"archive,omitempty"`
 	// Packages are Debian packages to install on a minimal base.
 	Packages []string `json:"packages,omitempty"`
+	// Pip and Npm are packages to install on top, each with an optional version.
+	Pip []string `json:"pip,omitempty"`
+	Npm []string `json:"npm,omitempty"`
 }
 
 var (
 	namePattern    = regexp.MustCompile(`^[a-z0-9][a-z0-9._-]{0,63}$`)
 	packagePattern = regexp.MustCompile(`^[a-z0-9][a-z0-9+.-]+(=[A-Za-z0-9.+:~-]+)?$`)
+	// These two admit no option, path or address.
+	pipPattern = regexp.MustCompile(`^[A-Za-z0-9][\w.-]*(\[[\w.,-]+\])?( *` + pipVersion + `(, *` + pipVersion + `)*)?$`)
+	npmPattern = regexp.MustCompile(`^(@[a-z0-9][\w.-]*/)?[A-Za-z0-9][\w.-]*(@[\w^~<>=*][\w.^~<>=*+| -]*)?$`)
 )
+
+const pipVersion = `([=~!]=|[<>]=?) *[0-9][\w.*+!]*`
 
 // CheckName reports whether an operator may give an image this name.
 func CheckName(image string) error {
@@ -87,7 +98,10 @@ func fileName(name string) string {
 	return fmt.Sprintf("_%.10x", sha256.Sum256([]byte(name)))
 }
 
-// Check reports whether s names exactly one well-formed source.
+// Standalone reports whether the image has a source of its own, and so extends no built-in one.
+func (s Source) Standalone() bool { return s.Ref != "" || s.Archive != "" || len(s.Packages) > 0 }
+
+// Check reports whether s is well formed.
 func (s Source) Check() error {
 	set := 0
 	for _, given := range []bool{s.Ref != "", s.Archive != "", len(s.Packages) > 0} {
@@ -95,8 +109,8 @@ func (s Source) Check() error {
 			set++
 		}
 	}
-	if set != 1 {
-		return errors.New("give exactly one of ref, archive and packages")
+	if set > 1 || set+len(s.Pip)+len(s.Npm) == 0 {
+		return errors.New("give exactly one of ref, archive and packages, or only pip and npm lists to add to the default image")
 	}
 	if s.Ref != "" {
 		if _, err := name.ParseReference(s.Ref); err != nil {
@@ -108,11 +122,22 @@ func (s Source) Check() error {
 			return fmt.Errorf("%q is not the name of a Debian package", pkg)
 		}
 	}
+	for _, pkg := range s.Pip {
+		if !pipPattern.MatchString(pkg) {
+			return fmt.Errorf(`%q in pip is not a package's name: write one like "polars" or "polars==1.30.0", with no option, path or address`, pkg)
+		}
+	}
+	for _, pkg := range s.Npm {
+		if !npmPattern.MatchString(pkg) {
+			return fmt.Errorf(`%q in npm is not a package's name: write one like "lodash" or "lodash@4", with no option, path or address`, pkg)
+		}
+	}
 	return nil
 }
 
 func (s Source) equal(other Source) bool {
-	return s.Ref == other.Ref && s.Archive == other.Archive && slices.Equal(s.Packages, other.Packages)
+	return s.Ref == other.Ref && s.Archive == other.Archive && slices.Equal(s.Packages, other.Packages) &&
+		slices.Equal(s.Pip, other.Pip) && slices.Equal(s.Npm, other.Npm)
 }
 
 const defaultPath = "PATH=/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"

@@ -103,11 +103,15 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *re
 	case len(plan.Packages) > 0:
 		env, err = s.installPackages(ctx, plan, root, report)
 	}
+	if err == nil {
+		env, err = installLists(ctx, plan.Source, root, environment(env), report)
+	}
 	if err != nil {
 		return err
 	}
 	report.step("writing the disk")
-	rec := record{Env: environment(env), Source: plan.Source, Recipe: plan.hash()}
+	rec := record{Env: environment(env), Recipe: plan.hash()}
+	rec.Source, _ = s.source(name)
 	if rec.Digest, err = seal(ctx, root, filepath.Join(content, "root.ext4"), rec.Env); err != nil {
 		return err
 	}
@@ -136,7 +140,7 @@ func (s *Store) recipe(name string) (recipe, error) {
 	if err := source.Check(); err != nil {
 		return recipe{}, runtime.Errorf(runtime.ErrInvalidInput, "the image %q: %w", name, err)
 	}
-	plan := recipe{Source: source}
+	plan := recipeOf(name, source)
 	if source.Archive != "" {
 		for _, path := range []string{source.Archive, filepath.Join(source.Archive, "index.json")} {
 			if info, err := os.Stat(path); err == nil {

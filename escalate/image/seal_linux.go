@@ -22,13 +22,20 @@ import (
 // read-only root. An image that had a link here could steer a mount elsewhere.
 var mountPoints = []string{"proc", "sys", "dev", "run", "tmp", "in", "out", "work", "mnt", ".cordon"}
 
-// seal makes the tree in root harmless, writes it to disk as ext4, and returns its digest.
-func seal(ctx context.Context, root, disk string, env []string) (string, error) {
+func emptyMountPoints(root string) error {
 	for _, name := range mountPoints {
 		dir := filepath.Join(root, name)
 		if err := errors.Join(removeTree(dir), os.Mkdir(dir, 0o755), os.Chmod(dir, 0o755)); err != nil {
-			return "", err
+			return err
 		}
+	}
+	return nil
+}
+
+// seal makes the tree in root harmless, writes it to disk as ext4, and returns its digest.
+func seal(ctx context.Context, root, disk string, env []string) (string, error) {
+	if err := emptyMountPoints(root); err != nil {
+		return "", err
 	}
 	file, err := os.Create(disk)
 	if err != nil {

@@ -32,7 +32,8 @@ const formatVersion = "v1"
 type record struct {
 	Digest string   `json:"digest"`
 	Env    []string `json:"env"`
-	Source Source   `json:"source"`
+	// Source is as the operator gave it, and empty for a built-in image.
+	Source Source `json:"source"`
 	// Recipe is the hash of the recipe that the content came from.
 	Recipe string `json:"recipe"`
 }

@@ -2,6 +2,7 @@ package microvm
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"path/filepath"
@@ -148,9 +149,9 @@ func (s *Sandbox) planOf(ctx context.Context, call *runtime.Job) (*plan, error) 
 	return s.plan(ctx, k)
 }
 
-// Setup makes the tier work for the named images, or for the default one. It gets the VMM and the
-// kernel, builds each image, takes its snapshot and starts a clone. It skips what is already done,
-// and is safe to interrupt.
+// Setup makes the tier work for the named images. It gets the VMM and the kernel, takes each image's
+// snapshot and starts a clone. It builds the default image, which is of little use without this tier,
+// and the caller prepares any other. It skips what is already done, and is safe to interrupt.
 func (s *Sandbox) Setup(ctx context.Context, progress io.Writer, images ...string) error {
 	s.sweep()
 	s.host.Store(nil)
@@ -162,18 +163,10 @@ func (s *Sandbox) Setup(ctx context.Context, progress io.Writer, images ...strin
 		return err
 	}
 	_, _ = fmt.Fprintf(progress, "Guest kernel %s is ready\n", guest.Release)
-	if len(images) == 0 {
-		images = []string{image.Default}
-	}
 	for _, name := range images {
-		if _, err := s.images.Prepare(ctx, name, progress); err != nil {
-			return err
-		}
-		if err := s.tryImage(ctx, name, progress); err != nil {
-			return err
-		}
+		err = errors.Join(err, s.tryImage(ctx, name, progress))
 	}
-	return nil
+	return err
 }
 
 func (s *Sandbox) setUpBackend(ctx context.Context, progress io.Writer) error {
@@ -190,6 +183,11 @@ func (s *Sandbox) setUpBackend(ctx context.Context, progress io.Writer) error {
 }
 
 func (s *Sandbox) tryImage(ctx context.Context, name string, progress io.Writer) error {
+	if name == image.Default {
+		if _, err := s.images.Prepare(ctx, name, progress); err != nil {
+			return err
+		}
+	}
 	p, err := s.planOf(ctx, commandIn(name))
 	if err != nil {
 		return err
@@ -199,7 +197,7 @@ func (s *Sandbox) tryImage(ctx context.Context, name string, progress io.Writer)
 	}
 	machine, err := s.start(ctx, p.kind, false)
 	if err != nil {
-		return fmt.Errorf("the microVM did not start: %w", err)
+		return fmt.Errorf("the microVM did not start from %s: %w", name, err)
 	}
 	machine.Destroy()
 	_, _ = fmt.Fprintf(progress, "A microVM starts from %s\n", name)

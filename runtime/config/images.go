@@ -3,12 +3,14 @@ package config
 import (
 	"maps"
 	"slices"
+	"strings"
+	"unicode/utf8"
 )
 
 // Images is the [images] table: the operator's images, by name.
 type Images map[string]Image
 
-// Image says where one image comes from. Exactly one field is set.
+// Image says where one image comes from, and what is added to it.
 type Image struct {
 	// Ref is an OCI reference.
 	Ref string `toml:"ref"`
@@ -16,11 +18,23 @@ type Image struct {
 	Archive string `toml:"archive"`
 	// Packages are Debian packages to install on a minimal base.
 	Packages []string `toml:"packages"`
+	// Pip and Npm are installed on top of that source, or with none on top of the default image.
+	Pip []string `toml:"pip"`
+	Npm []string `toml:"npm"`
+	// Description tells the model what the image is for, or what it holds.
+	Description string `toml:"description"`
 }
+
+// maxDescription bounds what an image adds to every conversation.
+const maxDescription = 500
 
 func (c *Config) settleImages() error {
 	for name, image := range c.Images {
 		image.Archive = c.absolute(image.Archive)
+		image.Description = strings.Join(strings.Fields(image.Description), " ")
+		if utf8.RuneCountInString(image.Description) > maxDescription {
+			return c.file.Errorf("images."+name+".description", "it has more than %d characters: shorten it", maxDescription)
+		}
 		c.Images[name] = image
 	}
 	return nil
