@@ -245,7 +245,12 @@ func storeInput(name string, blob *io.LimitedReader) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o444)
+	// Root's file is read-only to the tool in any case, and then a copy that the tool makes is not.
+	mode := os.FileMode(0o444)
+	if os.Geteuid() == 0 {
+		mode = 0o644
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}

@@ -64,10 +64,13 @@ func (d *dialer) stop() {
 	}
 }
 
+// authorityFile holds the certificate of the broker's CA.
+const authorityFile = "ca.pem"
+
 // startProxy relays connections on the sandbox's loopback to the host, and points env at them. Its
 // files go into dir. current returns the dialer of the call under way, or nil.
 func startProxy(dir string, network *channel.Network, env environment, current func() *dialer) (net.Listener, error) {
-	authority := filepath.Join(dir, "ca.pem")
+	authority := filepath.Join(dir, authorityFile)
 	preload, err := installSupport(dir, "proxy.cjs")
 	if err := errors.Join(err, os.WriteFile(authority, network.CACert, 0o644)); err != nil {
 		return nil, fmt.Errorf("starting the proxy: %w", err)

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -38,9 +39,10 @@ type session struct {
 	stdinUsed      bool
 	stdout, stderr *spool
 	// dialer is that of the cell under way, if it has a network. The host serves no other in any case.
-	dialer  atomic.Pointer[dialer]
-	inputs  map[string]int64
-	outputs versions
+	dialer    atomic.Pointer[dialer]
+	authority []byte
+	inputs    map[string]int64
+	outputs   versions
 }
 
 // beginCell readies the sandbox for a cell, and makes it a session first if it is none yet.
@@ -49,6 +51,12 @@ func (a *Agent) beginCell(c *call) (err error) {
 		if a.session, err = a.newSession(c); err != nil {
 			return err
 		}
+	}
+	if s := a.session; c.Network != nil && !bytes.Equal(c.Network.CACert, s.authority) {
+		if err := os.WriteFile(filepath.Join(sessionDir, authorityFile), c.Network.CACert, 0o644); err != nil {
+			return err
+		}
+		s.authority = c.Network.CACert
 	}
 	limits := c.limits
 	if limits.Timeout = 0; limits != a.session.limits {

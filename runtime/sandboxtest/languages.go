@@ -33,7 +33,8 @@ fail()
 	call.Stream = strings.NewReader("é\n")
 	result := s.run(call)
 	s.equal("stdout", string(result.Stdout), "__main__ ['/work/main.py'] /work é False\nat exit\n")
-	s.equal("stderr", string(result.Stderr), `Traceback (most recent call last):
+	// Python 3.13 marks the call within a line.
+	s.equal("stderr", strings.Replace(string(result.Stderr), "    ~~~~^^\n", "", 1), `Traceback (most recent call last):
   File "/work/main.py", line 7, in <module>
     fail()
   File "/work/main.py", line 6, in fail

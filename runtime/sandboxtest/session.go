@@ -200,7 +200,7 @@ func sessionsShareNothing(s *suite) {
 	one.output(first)
 	one.cell("python", fmt.Sprintf("import os; os.environ['MARK'] = %s = '%[1]s'", marker), "")
 	look := func(s *suite) int {
-		seen := s.cell("sh", "env; ls /work /tmp /dev/shm /out /in; "+everyProcess+"; true", "") + s.value("python", "import os; (dir(), os.getenv('MARK'))")
+		seen := s.cell("sh", "env; ls /work /tmp /dev/shm /out /in; "+everyProcess+"true", "") + s.value("python", "import os; (dir(), os.getenv('MARK'))")
 		return strings.Count(seen, marker)
 	}
 	if count := look(one); count < 9 {

@@ -70,7 +70,7 @@ function serve() {
   Object.assign(globalThis, { require: ownRequire, module: main, exports: main.exports, __filename: MAIN, __dirname: "/work" });
   Object.defineProperty(process, "stdin", { get: () => (stdin ??= fs.createReadStream("", { fd: 0, autoClose: false })) });
   // A package is looked for from the file that imports it.
-  main._compile("module.import = (...what) => import(...what);", MAIN);
+  main._compile("module.import = (name, options) => import(name, options);", MAIN);
   const meta = { url: `file://${MAIN}`, filename: MAIN, dirname: "/work", main: true };
 
   /** @param {unknown} error */
