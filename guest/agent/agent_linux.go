@@ -111,8 +111,9 @@ type call struct {
 	sending sync.Mutex
 	control io.Writer
 	frames  []byte
-	// finishing holds small frames back until the last, since each write to the host is slow in an emulated guest.
-	finishing bool
+	// Each write to the host is slow in an emulated guest, so small frames are held back: at first for a
+	// moment while brief is set, and once finishing, until the last.
+	brief, finishing bool
 }
 
 func (a *Agent) newCall(mux *yamux.Session, control io.Writer) *call {
@@ -262,10 +263,23 @@ func storeInput(name string, blob *io.LimitedReader) error {
 func (c *call) send(kind wire.Kind, payload []byte) error {
 	c.sending.Lock()
 	defer c.sending.Unlock()
+	c.brief = c.brief && kind != channel.Connect
 	c.frames = wire.AppendFrame(c.frames, kind, payload)
-	if c.finishing = c.finishing || kind == channel.Exited; c.finishing && kind != channel.Done && len(c.frames) < pieceSize {
+	if c.finishing = c.finishing || kind == channel.Exited; (c.brief || c.finishing) && kind != channel.Done && len(c.frames) < pieceSize {
 		return nil
 	}
+	return c.flush()
+}
+
+// lingers ends the moment in which a cell's frames are held back.
+func (c *call) lingers() {
+	c.sending.Lock()
+	defer c.sending.Unlock()
+	c.brief = false
+	_ = c.flush()
+}
+
+func (c *call) flush() error {
 	_, err := c.control.Write(c.frames)
 	c.frames = c.frames[:0]
 	return err

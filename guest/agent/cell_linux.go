@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strconv"
 	"syscall"
 )
 
@@ -52,7 +53,11 @@ func (s *session) start(c *call) (*work, error) {
 		s.kept[name] = p
 	}
 	w := &work{p, make(chan answer, 1)}
-	fields = append(fields, fmt.Appendf(nil, "cell-%d", s.cells), c.Command.Source)
+	var fed []byte
+	if s.stdinUsed {
+		fed = []byte{1}
+	}
+	fields = append(fields, []byte("cell-"+strconv.Itoa(s.cells)), c.Command.Source, fed)
 	go func() {
 		// An interpreter that has broken off ends by itself, or else at the time limit.
 		if p.order(orderCell, fields...) == nil {

@@ -19,7 +19,8 @@ const (
 	orderRehearse = '?'
 	// orderScript has the environment.
 	orderScript = '!'
-	// orderCell has a name and the source. Python's first has the environment and the input's path before them.
+	// orderCell has a name, the source, and a field that is empty unless the standard input may have changed.
+	// Python's first has the environment and that input's path before them.
 	orderCell = '+'
 
 	answerHeader = 5

@@ -15,7 +15,11 @@ type outcome struct {
 	timedOut, cancelled bool
 	// died says that the interpreter's state is lost.
 	died bool
+	took time.Duration
 }
+
+// briefCell is how long a cell may run before the host hears of it.
+const briefCell = 50 * time.Millisecond
 
 // steps stop a cell, each after the wait of the one before. Together they stay within the host's grace.
 var steps = []struct {
@@ -34,10 +38,16 @@ var steps = []struct {
 // await follows a cell to its end, and stops it at its time limit or the host's wish. older are the
 // processes from before the cell.
 func (s *session) await(c *call, w *work, older []int) (ended outcome) {
-	timer := time.NewTimer(c.limits.Timeout)
+	began, timer := time.Now(), time.NewTimer(c.limits.Timeout)
 	defer timer.Stop()
+	defer func() { ended.took = time.Since(began) }()
+	moment := time.NewTimer(briefCell)
+	defer moment.Stop()
 	for step := 0; ; {
 		select {
+		case <-moment.C:
+			c.lingers()
+			continue
 		case ended.answer = <-w.answered:
 			return ended
 		case ended.status = <-w.exit:

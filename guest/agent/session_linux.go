@@ -131,6 +131,7 @@ func (s *session) takeStdin(c *call) error {
 // run executes one cell. It runs beside the reading of requests, so that the host can interrupt it.
 func (s *session) run(c *call) {
 	s.cells++
+	c.brief = true
 	if s.cgroup.outOfMemory() {
 		s.tell("between calls, a process was killed because memory ran out: use less, or raise limits.memory")
 	}
@@ -161,7 +162,7 @@ func (s *session) run(c *call) {
 		s.tell("the code was interrupted, and the session goes on with all that it had")
 	}
 	starved := s.cgroup.outOfMemory()
-	exit := channel.Exit{Code: ended.status, TimedOut: ended.timedOut, OutOfMemory: starved && ended.status != 0 && !ended.timedOut, PeakMemory: s.cgroup.peakMemory()}
+	exit := channel.Exit{Took: ended.took, Code: ended.status, TimedOut: ended.timedOut, OutOfMemory: starved && ended.status != 0 && !ended.timedOut, PeakMemory: s.cgroup.peakMemory()}
 	c.finish(exit, func() {
 		// Nobody reads the result of a cancelled call, so its files and the news go with the next.
 		if ended.cancelled || len(c.interrupted) > 0 {

@@ -20,6 +20,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"time"
 
 	"github.com/cordon/cordon/guest/wire"
 )
@@ -135,6 +136,8 @@ type Exit struct {
 	// Truncated says that a WASI command's output was cut.
 	Truncated  bool
 	PeakMemory int64
+	// Took is a session's running time. Its frames may come together, so the host cannot tell.
+	Took time.Duration `json:",omitempty"`
 	// Fault is set when there is no result.
 	Fault *Fault `json:",omitempty"`
 }

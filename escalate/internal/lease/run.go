@@ -354,7 +354,7 @@ func (r *run) result() (*runtime.Result, error) {
 	result.Sandbox.Backend = r.backend
 	result.Usage.Acquire, result.Usage.PeakMemory = r.waited, max(r.exit.PeakMemory, r.PeakMemory(), 0)
 	if !r.started.IsZero() {
-		result.Usage.Run = r.ended.Sub(r.started)
+		result.Usage.Run = max(r.ended.Sub(r.started), min(r.exit.Took, r.call.Limits.Timeout))
 	}
 	result.Usage.Teardown = time.Since(r.ended)
 	return result, nil

@@ -51,7 +51,7 @@ def without_magic(line: bytes) -> bytes | None:
     return None
 
 
-def split(source: bytes, name: str) -> tuple[CodeType, CodeType | None]:
+def split(source: bytes, name: str) -> tuple[CodeType | None, CodeType | None]:
     """Compile the statements, and apart from them a last expression that no semicolon follows."""
     lines = source.splitlines()
     while True:
@@ -70,13 +70,15 @@ def split(source: bytes, name: str) -> tuple[CodeType, CodeType | None]:
         node: Any = tree.body[-1]
         if not lines[node.end_lineno - 1][node.end_col_offset :].lstrip().startswith(b";"):
             last = _ast.Expression(tree.body.pop().value)
-    body = compile(tree, name, "exec", AWAIT, dont_inherit=True)
+    body = compile(tree, name, "exec", AWAIT, dont_inherit=True) if tree.body else None
     return body, None if last is None else compile(last, name, "eval", AWAIT, dont_inherit=True)
 
 
-def evaluate(code: CodeType, scope: dict[str, object]) -> object:
+def evaluate(code: CodeType | None, scope: dict[str, object]) -> object:
     """Only code that awaits runs in an event loop, so that other code may call asyncio.run."""
     global loop
+    if code is None:
+        return None
     result = eval(code, scope)
     if not code.co_flags & COROUTINE:
         return result
@@ -140,8 +142,7 @@ def run(source: bytes, name: str, scope: dict[str, object]) -> tuple[int, str]:
             try:
                 body, last = split(source, name)
                 evaluate(body, scope)
-                if last is not None:
-                    value = cordon_display.show(evaluate(last, scope))
+                value = cordon_display.show(evaluate(last, scope))
             except SystemExit as stop:
                 status = exit_status(stop.code)
             if status == 0:

@@ -26,14 +26,12 @@ def aside(descriptor: int) -> int:
     return moved
 
 
-ORDERS, ANSWERS = aside(3), aside(4)
+ORDERS, ANSWERS = open(aside(3), "rb", closefd=False), aside(4)  # noqa: SIM115
 
 
 def read(size: int) -> bytes:
-    data = b""
-    while len(data) < size:
-        data += os.read(ORDERS, size - len(data)) or os._exit(1)
-    return data
+    data = ORDERS.read(size)
+    return data if len(data) == size else os._exit(1)
 
 
 def read_field() -> bytes:
@@ -144,9 +142,7 @@ class Installs:
             names = set(os.listdir(self.folder))
         except OSError:
             return
-        # The time of a folder is coarse, and one that is empty costs nothing to list again.
-        self.changed = changed if names else 0
-        new, self.known = names - self.known, names
+        new, self.known, self.changed = names - self.known, names, changed
         if not new:
             return
         site.addsitedir(self.folder)  # An editable install is a .pth file.
@@ -155,29 +151,35 @@ class Installs:
                 print(f"The {name} that was installed is not the one in use: restart Python with os._exit(0).", file=sys.stderr)
 
 
+def reopen_stdin(path: bytes) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    if descriptor != 0:
+        os.dup2(descriptor, 0)
+        os.close(descriptor)
+    sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # noqa: SIM115
+
+
 def run_cells(stdin: bytes) -> int:
     import linecache
     import signal
 
-    os.dup2(os.open(stdin, os.O_RDONLY), 0)
+    reopen_stdin(stdin)
     sys.argv[:] = [""]
     sys.path.insert(0, "")
     scope, pid, installs = new_main(), os.getpid(), Installs()
     signal.signal(signal.SIGINT, cordon_cell.interrupt)
     vars(os)["system"] = cordon_cell.system
     while True:
-        name, source = read_field().decode(), read_field()
+        name, source, fed = read_field().decode(), read_field(), read_field()
         linecache.cache[name] = (len(source), None, [line.decode(errors="replace") + "\n" for line in source.splitlines()], name)
-        try:
-            os.lseek(0, 0, os.SEEK_SET)
-            sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # noqa: SIM115
-        except OSError:  # An earlier cell has closed it, or put a pipe there.
-            pass
+        if fed or getattr(sys.stdin, "closed", False):
+            reopen_stdin(stdin)
         installs.notice()
         status, value = cordon_cell.run(source, name, scope)
         if os.getpid() != pid:
             return status
-        installs.notice()
+        if b"install" in source:
+            installs.notice()
         answer(status, value)
         read(1)
 

@@ -43,8 +43,9 @@ def show_figure(figure: Any, *_args: object, **_kwargs: object) -> None:
 
 def open_figures() -> list[Any]:
     helpers = sys.modules.get("matplotlib._pylab_helpers")
-    managers = helpers.Gcf.get_all_fig_managers() if helpers else []
-    figures = [manager.canvas.figure for manager in sorted(managers, key=lambda manager: manager.num)]
+    if not helpers or not helpers.Gcf.figs:
+        return []
+    figures = [manager.canvas.figure for _, manager in sorted(helpers.Gcf.figs.items())]
     return [figure for figure in figures if figure.axes or figure.texts or figure.images]
 
 
@@ -59,8 +60,9 @@ def close_all() -> None:
     """End a cell. The next one starts on a new figure."""
     global cell
     cell += 1
-    if "matplotlib._pylab_helpers" in sys.modules:
-        sys.modules["matplotlib._pylab_helpers"].Gcf.destroy_all()
+    helpers = sys.modules.get("matplotlib._pylab_helpers")
+    if helpers and helpers.Gcf.figs:
+        helpers.Gcf.destroy_all()
 
 
 def show_value(value: Any) -> bool:

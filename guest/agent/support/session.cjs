@@ -45,7 +45,7 @@ function readOrders(obey) {
       }
       fields.push(data.toString("utf8", at + 4, (at = end)));
     }
-    if (fields.length === 2) {
+    if (fields.length === 3) {
       data = Buffer.alloc(0);
       setImmediate(obey, fields); // Code that is terminated must not take this stream's state with it.
     }

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"os"
 	"runtime"
+	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -58,4 +60,15 @@ func limitCPUs(share float64) error {
 		return err
 	}
 	return os.WriteFile(callCgroup+"/cpu.max", fmt.Appendf(nil, "%d %d", max(int(share*period), leastQuota), period), 0)
+}
+
+// takeTurns has a thread that wakes wait until the running one blocks or its slice ends, in the agent
+// and all that it starts. Otherwise Go's monitor thread breaks in every few microseconds, and under
+// emulation each switch between processes costs more than a short call's own work.
+func takeTurns() error {
+	var priority int32
+	if _, _, errno := syscall.AllThreadsSyscall(unix.SYS_SCHED_SETSCHEDULER, 0, unix.SCHED_BATCH, uintptr(unsafe.Pointer(&priority))); errno != 0 {
+		return os.NewSyscallError("sched_setscheduler", errno)
+	}
+	return nil
 }

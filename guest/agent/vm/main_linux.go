@@ -39,6 +39,9 @@ func run(data []byte, modules agent.ModuleRunner) error {
 	if err := boot(settings); err != nil {
 		return err
 	}
+	if err := takeTurns(); err != nil {
+		return err
+	}
 	server, err := agent.New(agent.Config{
 		Modules: modules, UID: user, GID: user, Env: settings.Env, Cgroup: callCgroup, Limit: limitDisk,
 	})
