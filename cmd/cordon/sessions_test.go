@@ -79,7 +79,7 @@ func TestAnIdleSessionHoldsItsMemory(t *testing.T) {
 func TestOutputStreamsAndACancelledCallKeepsItsSession(t *testing.T) {
 	u := withTiers(t, "", runtime.MicroVM)
 	api := newLoopback(t, u, echoingAPI)
-	u.Configure(fmt.Sprintf("%s%s[[tools.run_code.grants]]\nhost = %q\nsecret = 'api'", ownTiers, api.settings, api.URL))
+	u.Configure(fmt.Sprintf("%s%s[[tools.run_code.grants]]\nhost = %q\npaths = ['/**']\nsecret = 'api'", ownTiers, api.settings, api.URL))
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var mu sync.Mutex
