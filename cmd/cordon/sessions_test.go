@@ -27,7 +27,7 @@ func startSession(t *testing.T, client *mcp.ClientSession, language, source stri
 
 func TestASessionIsItsPrincipals(t *testing.T) {
 	u := withTiers(t, "", runtime.MicroVM)
-	team(u, ownTiers+"sessions.count = 2\nserver.concurrency = 1\nserver.memory = '16GiB'")
+	team(u, ownTiers+"roots = ['DIR']\ntools.run_code.limits.input = '8B'\nsessions.count = 2\nserver.concurrency = 1\nserver.memory = '16GiB'")
 	url := urlOf(t, u.Command("serve", "--http", "0"))
 	ana, ben := signIn(t, url, anaToken, sessionless), signIn(t, url, benToken, withSessions)
 	id := startSession(t, ana, "python", "x = 40")
@@ -49,6 +49,9 @@ func TestASessionIsItsPrincipals(t *testing.T) {
 	reply, _ = runCode(t, ana, "cobol", "", "session", id, "end_session", true)
 	failedWith(t, runtime.ErrInvalidInput, "language", reply)
 
+	reply, _ = runCode(t, ana, "sh", "", "session", id, "end_session", true, "files", []string{u.Write("a", "large"), u.Write("b", "large")})
+	failedWith(t, runtime.ErrLimitExceeded, "limits.input", reply)
+
 	reply, _ = runCode(t, ana, "python", "x", "session", id, "end_session", true)
 	if reply.Expression() != "42" || reply.Session != "" {
 		t.Error(encode(reply))
@@ -59,7 +62,7 @@ func TestASessionIsItsPrincipals(t *testing.T) {
 		t.Errorf("%s is given out twice", third)
 	}
 
-	if got := outcomes(t, u, "--session", id); got != "ok ok ok ok invalid_input" {
+	if got := outcomes(t, u, "--session", id); got != "ok ok ok limit_exceeded ok invalid_input" {
 		t.Errorf("the session's lines have the outcomes %q", got)
 	}
 	_, secret, _ := strings.Cut(id, "-")

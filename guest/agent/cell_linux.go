@@ -86,7 +86,8 @@ func (s *session) startKeptNode(path string) (*interpreter, error) {
 	if err != nil {
 		return nil, err
 	}
-	p, err := s.startInterpreter(path, []string{"node", "--expose-internals", program}, s.env, s.stdin)
+	// Code that is terminated leaves the stack of asynchronous contexts uneven.
+	p, err := s.startInterpreter(path, []string{"node", "--expose-internals", "--no-force-async-hooks-checks", program}, s.env, s.stdin)
 	if err == nil {
 		p.awaitReady()
 	}

@@ -52,6 +52,10 @@ func (s *session) await(c *call, w *work, older []int) (ended outcome) {
 			return ended
 		case ended.status = <-w.exit:
 			w.exit <- ended.status // buryAll looks there.
+			// A shell's background jobs ignore SIGINT, and would outlast the `wait` for them.
+			if step > 0 && w.answered == nil {
+				_ = syscall.Kill(-w.pid, syscall.SIGKILL)
+			}
 			ended.died = w.answered != nil || ended.status == 128+int(syscall.SIGKILL)
 			return ended
 		case <-c.interrupted:

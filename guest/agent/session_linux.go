@@ -43,6 +43,8 @@ type session struct {
 	authority []byte
 	inputs    map[string]int64
 	outputs   versions
+	// unsay takes back the last result's news and files.
+	unsay func()
 }
 
 // beginCell readies the sandbox for a cell, and makes it a session first if it is none yet.
@@ -132,6 +134,10 @@ func (s *session) takeStdin(c *call) error {
 func (s *session) run(c *call) {
 	s.cells++
 	c.brief = true
+	if c.Command.Unheard && s.unsay != nil {
+		s.unsay()
+	}
+	s.unsay = nil
 	if s.cgroup.outOfMemory() {
 		s.tell("between calls, a process was killed because memory ran out: use less, or raise limits.memory")
 	}
@@ -165,14 +171,15 @@ func (s *session) run(c *call) {
 	exit := channel.Exit{Took: ended.took, Code: ended.status, TimedOut: ended.timedOut, OutOfMemory: starved && ended.status != 0 && !ended.timedOut, PeakMemory: s.cgroup.peakMemory()}
 	c.finish(exit, func() {
 		// Nobody reads the result of a cancelled call, so its files and the news go with the next.
-		if ended.cancelled || len(c.interrupted) > 0 {
+		if ended.cancelled {
 			return
 		}
 		c.explain(exit, starved, stderr, s.env)
 		for _, news := range s.news {
 			c.warn("%s", news)
 		}
-		s.news = nil
+		news, outputs := s.news, s.outputs
+		s.news, s.unsay = nil, func() { s.news, s.outputs = news, outputs }
 		c.sendValue(ended.value)
 		s.outputs = c.sendOutputs(outputDir, s.outputs)
 		s.outputs.outwait()

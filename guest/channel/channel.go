@@ -80,7 +80,8 @@ type Command struct {
 	// the output goes there too, without a limit, and not in frames.
 	Stdin, Stdout bool
 	// Session keeps the interpreter, the processes and the files for the lease's next Command.
-	Session bool
+	// Unheard says that the previous one's result reached nobody.
+	Session, Unheard bool
 }
 
 // Module is a Wasm program to run.

@@ -87,8 +87,9 @@ import matplotlib.pyplot as plt, PIL.Image
 def draw(inches):
     figure = plt.figure(figsize=(inches, 1), dpi=50)
     figure.add_axes((0, 0, 1, 1)).set_axis_off()
+    plt.plot([0, 1])
     return figure
-draw(1); plt.show(); plt.savefig("/out/after-show.png")
+draw(1); plt.show(); plt.title("late"); plt.savefig("/out/after-show.png"); plt.close()
 draw(2).show()
 draw(9).savefig("/out/saved.png"); plt.show()
 PIL.Image.new("L", (160, 1)).show()
@@ -127,6 +128,7 @@ func pythonTraceback(s *suite) {
 
 func nodeValue(s *suite) {
 	cases := map[string]string{
+		"new (require('net').Server)()": "[Server]",
 		"#!/usr/bin/env node\nconst URL = 1\nURL, [URL, require.main === module] // ;":                                       "[ 1, true ]",
 		"import os, { EOL as eol } from 'os'\nexport const n = await 2n\nPromise.resolve({ n, eol, same: os.EOL === eol });": `{ n: 2n, eol: '\n', same: true }`,
 		"Math.max(1); const last = `\nimport a from 'b'`":                                                                    "",

@@ -19,7 +19,7 @@ var sessionCases = []contractCase{
 	{"Cancellation", inSession(sessionCancellation)},
 	{"Restarts", inSession(sessionRestarts)},
 	{"NetworkOnlyInCalls", inSession(sessionNetwork)},
-	{"PythonNotebook", inSession(func(s *suite) { s.all(pythonNotebookCases) })},
+	{"PythonNotebook", inSession(func(s *suite) { s.all(pythonNotebookCases); savesTheLatestFigure(s) })},
 	{"NodeNotebook", inSession(func(s *suite) { s.all(nodeNotebookCases) })},
 	{"ShareNothing", sessionsShareNothing},
 }
@@ -54,7 +54,10 @@ func sessionStateLasts(s *suite) {
 	s.equal("what the shell reads", s.cell("sh", "cat shared -", " three"), "py js two three")
 	s.equal("the status of exit", s.run(s.code("python", "exit(3)")).ExitCode, 3)
 	s.equal("Python's state", s.value("python", "twice(21), first, os.getcwd(), sys.stdin.read()"), "(42, 'one', '/tmp', '')")
-	s.equal("Node's state", s.value("node", "const fs = await import('fs'); for await (const _ of process.stdin) n = 0; [++n, new Box()]"), "[ 21, Box {} ]")
+	s.equal("Node's state", s.value("node", "let fs = await import('fs'); for await (const _ of process.stdin) n = 0; [++n, new Box()]"), "[ 21, Box {} ]")
+	s.equal("after a caught exit, stdout", s.cell("node", "setTimeout(() => { try { process.exit() } catch {} n = 0 }); await new Promise(() => {})", ""), "")
+	s.equal("a name that is declared again", s.value("node", "const fs = n; [fs, setTimeout(() => {})][0]"), "21")
+	s.sameValue("a file that is left open", byName(s, s.run(s.code("python", "f = open('/out/open', 'w'); f.write('abc')")).Files), map[string]string{"open": "abc"})
 	s.equal("with a forked copy, stdout", s.cell("python", "pid = os.fork()\nif pid: os.wait(); print('parent')", ""), "parent\n")
 	s.equal("a pool's results", s.value("python", "import multiprocessing\nwith multiprocessing.Pool(1) as pool: r = pool.map(twice, [1])\nr"), "[2]")
 }
@@ -68,6 +71,8 @@ func sessionShell(s *suite) {
 		s.equal(source, s.run(s.code("sh", first)).ExitCode, status)
 		s.equal("after "+source, s.cell("sh", `false; echo "$PWD $MARK${LANG-unset} $(greet)"`, ""), fmt.Sprintf("/tmp/a %s \"$(%[1]s)\"\nunset %[1]s\n", mark))
 	}
+	s.cell("sh", "shopt -s extglob\nkind() { case $1 in +(a)) echo many;; esac; }; python -m venv --without-pip /tmp/v; . /tmp/v/bin/activate", "")
+	s.equal("a virtual environment", s.cell("sh", "command -v python; deactivate; command -v python | grep -c /tmp; kind aa", ""), "/tmp/v/bin/python\n0\nmany\n")
 	s.cell("sh", `rmdir "$PWD"`, "")
 	s.equal("once its folder is gone, the shell's", s.cell("sh", "pwd", ""), "/work\n")
 }
@@ -95,6 +100,12 @@ func sessionFiles(s *suite) {
 	s.equal("on a full disk, stdout", s.cell("sh", "rm full && echo room >note && cat note", ""), "room\n")
 }
 
+func savesTheLatestFigure(s *suite) {
+	s.cell("python", "import matplotlib.pyplot as plt\nplt.plot([1]); plt.show()", "")
+	s.cell("python", "plt.bar([1], [1]); plt.savefig('bar.png')", "")
+	s.equal("the same picture", s.value("python", "plt.savefig('again.png')\nopen('bar.png', 'rb').read() == open('again.png', 'rb').read()"), "True")
+}
+
 func backgroundOutput(s *suite) {
 	// The process prints far more than a pipe holds, once the call is over.
 	s.cell("sh", "mkfifo go; (read <go; sleep 2; seq 100000; touch printed) & echo >go", "")
@@ -120,6 +131,10 @@ func sessionInterrupts(s *suite) {
 		{"node", "for (;;);"},
 		{"node", "await 0; for (;;);"},
 		{"node", "await new Promise((done) => setTimeout(done, 20_000)); kept = 0"},
+		{"node", "for await (const _ of require('timers/promises').setInterval(20_000)) kept = 0"},
+		{"node", "await new Promise(() => {})"},
+		{"node", "setTimeout(() => { for (;;); }); await new Promise(() => {})"},
+		{"sh", "sleep 3600 & export NEWER=$!; wait"},
 		{"sh", "cd /tmp; sleep 3600; cd /"},
 		{"sh", `sh -c "trap '' INT; exec sleep 3600"; cd /`},
 	} {
@@ -130,8 +145,8 @@ func sessionInterrupts(s *suite) {
 		s.contains("after "+c[1]+", the warnings", strings.Join(result.Warnings, "\n"), "the session goes on with all")
 	}
 	s.equal("Python's state", s.value("python", "await asyncio.sleep(3)\nkept, older.poll()"), "(1, None)")
-	s.equal("Node's state", s.value("node", "await new Promise((done) => setTimeout(done, 12_000)); kept"), "1")
-	s.equal("the shell's state", s.cell("sh", "kill -0 $OLDER && pwd", ""), "/tmp\n")
+	s.equal("Node's state", s.value("node", "await new Promise((done) => setTimeout(done, 12_000)); for (let i = 0; i < 40; i++) Buffer.alloc(1e7); kept"), "1")
+	s.equal("the shell's state", s.cell("sh", "kill -0 $OLDER && ! kill -0 $NEWER && pwd", ""), "/tmp\n")
 }
 
 func sessionCancellation(s *suite) {
@@ -147,6 +162,16 @@ func sessionCancellation(s *suite) {
 	result := s.run(s.code("python", "kept"))
 	s.equal("the next call's output and value", string(result.Stdout)+string(result.Stderr)+string(result.Value), "3")
 	s.sameValue("its files", byName(s, result.Files), map[string]string{"early": "abc"})
+
+	// A cell this short has sent its files by the time that its output arrives.
+	ctx, cancel = context.WithCancel(s.Context())
+	defer cancel()
+	call = s.code("python", "print(open('/out/late', 'w').write('d'))")
+	call.Echo = func(runtime.Stream, string) { cancel() }
+	if _, err := s.lease.Execute(ctx, call); !errors.Is(err, context.Canceled) {
+		s.Errorf("the error is %v", err)
+	}
+	s.sameValue("after a late cancellation, the files", byName(s, s.run(s.code("sh", "")).Files), map[string]string{"late": "d"})
 }
 
 func sessionRestarts(s *suite) {

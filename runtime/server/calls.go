@@ -37,7 +37,12 @@ func Handler(box *toolbox.Toolbox) mcp.ToolHandler {
 		if token := request.Params.GetProgressToken(); token != nil {
 			reporter := progress.Start(ctx, request.Session.NotifyProgress, token)
 			defer reporter.Stop()
-			call.Progress, call.Echo = reporter.Report, func(_ runtime.Stream, text string) { reporter.Print(text) }
+			call.Progress, call.Echo = reporter.Report, func(_ runtime.Stream, text string) {
+				// A session's code may print as it is interrupted, and the client has forgotten the token by then.
+				if ctx.Err() == nil {
+					reporter.Print(text)
+				}
+			}
 		}
 		awaitTurn(ctx, request.Extra)
 		reply, err := box.Call(ctx, call)

@@ -213,7 +213,7 @@ func runInSession(ctx context.Context, in *invocation, job *runtime.Job) (*Reply
 		all.end(s, "its VM stopped, or did not answer in time")
 	case first && (err != nil || ctx.Err() != nil):
 		all.end(s, "its first call failed") // Nobody has its id.
-	case in.sets("end_session"):
+	case err == nil && in.sets("end_session"): // A call that has no result may have been the one to save the work.
 		all.end(s, "a call ended it with end_session")
 	}
 	gone := all.leave(s)

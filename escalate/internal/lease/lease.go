@@ -104,6 +104,8 @@ type lease struct {
 	turn   chan struct{}
 	waited time.Duration
 	used   bool
+	// unheard says that the last execution was cancelled.
+	unheard bool
 }
 
 func formOf(job *runtime.Job) string {
@@ -131,7 +133,8 @@ func (l *lease) Execute(ctx context.Context, job *runtime.Job) (result *runtime.
 	case <-l.life.Done():
 	case <-ctx.Done():
 	}
-	if ctx.Err() == nil {
+	stopped := ctx.Err()
+	if stopped == nil {
 		if l.life.Err() != nil {
 			return nil, runtime.Errorf(runtime.ErrToolFailed, "%s cannot run, since %w: start anew", job.Tool, runtime.ErrLeaseEnded)
 		}
@@ -139,10 +142,12 @@ func (l *lease) Execute(ctx context.Context, job *runtime.Job) (result *runtime.
 			return nil, err
 		}
 		result, err = l.run(ctx, job)
+		stopped = ctx.Err()
+		l.unheard = stopped != nil
 	}
-	if ctx.Err() != nil {
+	if stopped != nil {
 		cancelled()
-		if err = fmt.Errorf("%s was stopped: %w", job.Tool, ctx.Err()); job.Session == "" || l.life.Err() == nil {
+		if err = fmt.Errorf("%s was stopped: %w", job.Tool, stopped); job.Session == "" || l.life.Err() == nil {
 			return nil, err
 		}
 	}

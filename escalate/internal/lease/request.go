@@ -40,6 +40,7 @@ func (l *lease) newRequest(ctx context.Context, call *runtime.Job) (request *cha
 	if request.Command, err = describeCommand(call); err != nil {
 		return nil, err
 	}
+	request.Command.Unheard = l.unheard
 	request.Argv, request.Env = channel.Bytes(call.Command.Argv), channel.Bytes(call.Command.Env)
 	taken := names{}
 	for _, file := range call.Files {

@@ -15,9 +15,9 @@ function dynamicImport(node, gate) {
   const loaded = `(await ${gate}.import(${node.source.raw}${attributes.length > 0 ? `, { with: { ${attributes} } }` : ""}))`;
   const declare = ({ type, local, imported }) => {
     if (type === "ImportNamespaceSpecifier") {
-      return `const ${local.name} = ${loaded};`;
+      return `let ${local.name} = ${loaded};`;
     }
-    return `const { ${imported ? key(imported) : "default"}: ${local.name} } = ${loaded};`;
+    return `let { ${imported ? key(imported) : "default"}: ${local.name} } = ${loaded};`;
   };
   return node.specifiers.map(declare).join("") || `${loaded};`;
 }
@@ -52,7 +52,18 @@ function* edits(node, top, gate) {
   }
   const children = Object.values(node).flat().filter((child) => typeof child?.type === "string");
   for (const child of children.sort((a, b) => a.start - b.start)) {
+    // V8 lets a later cell declare a name again only with the same keyword.
+    if (child.kind === "const" && (type === "Program" || type === "ExportNamedDeclaration")) {
+      yield { start: child.start, end: child.start + "const".length, text: "let" };
+    }
+    const iterated = top && node.await && child === node.right;
+    if (iterated) {
+      yield { start: child.start, end: child.start, text: ` ${gate}.each((` };
+    }
     yield* edits(child, top && !type.includes("Function"), gate);
+    if (iterated) {
+      yield { start: child.end, end: child.end, text: "))" };
+    }
   }
   if (gated) {
     yield { start: end, end, text: ")" };
@@ -61,14 +72,14 @@ function* edits(node, top, gate) {
 
 /**
  * @param {string} source
- * @param {string} gate the name of a function that each top-level await goes through, with `import` and `meta`
+ * @param {string} gate the name of a function that each top-level await goes through, with `each`, `import` and `meta`
  * @returns {{script: string, hasValue: boolean}}
  */
 function rewrite(source, gate) {
   const program = parse(source, { allowAwaitOutsideFunction: true, allowImportExportEverywhere: true });
   let script = "";
   let at = 0;
-  for (const { start, end, text } of program && /\b(import|export|await)\b/.test(source) ? edits(program, true, gate) : []) {
+  for (const { start, end, text } of program && /\b(import|export|await|const)\b/.test(source) ? edits(program, true, gate) : []) {
     script += source.slice(at, start) + text + source.slice(start, end).replace(/[^\n]/g, "");
     at = end;
   }

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import builtins
 import gc
+import io
 import os
 import site
 import sys
@@ -14,6 +15,10 @@ import sys
 import cordon_cell
 import cordon_display
 import cordon_figures
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 SCRIPT = "/work/main.py"
 REHEARSE, RUN_SCRIPT, RUN_CELL = b"?", b"!", b"+"
@@ -159,6 +164,18 @@ def reopen_stdin(path: bytes) -> None:
     sys.stdin = open(0, encoding="utf-8", errors="surrogateescape", closefd=False)  # noqa: SIM115
 
 
+def flush_files(scope: dict[str, object]) -> None:
+    """Write out the files that variables hold open. A session has no exit that would."""
+    for value in list(scope.values()):
+        if type(value) in (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom):
+            file: Any = value
+            try:
+                if os.path.isfile(file.name):
+                    file.flush()
+            except (OSError, ValueError, AttributeError):  # It is closed, has no name, or meets the error again.
+                pass
+
+
 def run_cells(stdin: bytes) -> int:
     import linecache
     import signal
@@ -178,6 +195,7 @@ def run_cells(stdin: bytes) -> int:
         status, value = cordon_cell.run(source, name, scope)
         if os.getpid() != pid:
             return status
+        flush_files(scope)
         if b"install" in source:
             installs.notice()
         answer(status, value)

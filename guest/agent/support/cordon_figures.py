@@ -16,7 +16,8 @@ PICTURES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 cell = 0
 count = 0
-last_shown: Any = None
+# The figure that was shown or closed last.
+latest: Any = None
 
 
 def next_path() -> str:
@@ -35,8 +36,8 @@ def saved(figure: Any) -> str | None:
 
 
 def show_figure(figure: Any, *_args: object, **_kwargs: object) -> None:
-    global last_shown
-    last_shown, path = figure, saved(figure) or ""
+    global latest
+    latest, path = figure, saved(figure) or ""
     if not (path.startswith(OUT) and path.lower().endswith(PICTURES)):
         figure.savefig(next_path(), format="png", bbox_inches="tight")
 
@@ -49,19 +50,31 @@ def open_figures() -> list[Any]:
     return [figure for figure in figures if figure.axes or figure.texts or figure.images]
 
 
+def drawn_figures() -> list[Any]:
+    """Leave out the empty ones that pyplot makes at any call, such as that of title."""
+    return [
+        figure
+        for figure in open_figures()
+        if figure.texts or figure.images or any(axes.has_data() or axes.texts or axes.tables for axes in figure.axes)
+    ]
+
+
 def show_rest() -> None:
     """Show the figures that a cell leaves open, unless it has saved them."""
-    for figure in open_figures():
+    for figure in drawn_figures():
         if saved(figure) is None:
             show_figure(figure)
 
 
 def close_all() -> None:
     """End a cell. The next one starts on a new figure."""
-    global cell
+    global cell, latest
     cell += 1
     helpers = sys.modules.get("matplotlib._pylab_helpers")
     if helpers and helpers.Gcf.figs:
+        active = helpers.Gcf.get_active().canvas.figure
+        if active in drawn_figures():
+            latest = active
         helpers.Gcf.destroy_all()
 
 
@@ -102,8 +115,8 @@ def adapt_pyplot(pyplot: Any) -> None:
         pyplot.close("all")
 
     def savefig(*args: object, **kwargs: object) -> None:
-        # After show, pyplot would save a new and empty figure.
-        (save if pyplot.get_fignums() or last_shown is None else last_shown.savefig)(*args, **kwargs)
+        # After show, or in a later cell, pyplot would save a new and empty figure.
+        (save if latest is None or drawn_figures() else latest.savefig)(*args, **kwargs)
 
     pyplot.show, pyplot.savefig = show, savefig
 

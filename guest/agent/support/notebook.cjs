@@ -1,5 +1,6 @@
 // What a Node script and a Node session have in common. interpreter_linux.go describes the answers.
 "use strict";
+const EventEmitter = require("events");
 const fs = require("fs");
 const util = require("util");
 // In a session, the caller's declarations hide the globals.
@@ -40,7 +41,9 @@ function lastExpression(program) {
 function describe(value) {
   let text;
   try {
-    text = value === undefined ? "" : util.inspect(value, { depth: 4 });
+    // Of a server, a stream or a timer, only the kind is of interest.
+    const handle = value instanceof EventEmitter || typeof value?.hasRef === "function";
+    text = value === undefined ? "" : util.inspect(value, { depth: handle ? -1 : 4 });
   } catch (error) {
     text = `<a value that cannot be shown: ${error}>`;
   }

@@ -1,7 +1,7 @@
 // Runs the cells of a Node session. interpreter_linux.go describes the orders and the answers.
 "use strict";
 // The caller's declarations hide the globals, so these are taken first.
-const { Atomics, Buffer, Error, Int32Array, Map, Object, Promise, SharedArrayBuffer, Symbol, process, setImmediate } = globalThis;
+const { Atomics, Buffer, Error, Int32Array, Map, Object, Promise, Set, SharedArrayBuffer, Symbol, process, setImmediate } = globalThis;
 const fs = require("fs");
 const inspector = require("inspector");
 const Module = require("module");
@@ -62,6 +62,8 @@ function serve() {
   /** @type {((status: number, value?: string) => void) | undefined} ends the cell under way */
   let end;
   let stdin;
+  // If a promise that the inspector waits for is collected, the inspector's callback crashes Node.
+  const awaiting = new Set();
 
   process.argv.splice(1, Infinity, MAIN);
   process.execArgv.length = 0;
@@ -75,15 +77,14 @@ function serve() {
 
   /** @param {unknown} error */
   function fail(error) {
-    if (error !== exited) {
-      notebook.report(error, sources);
-      end?.(1);
-    }
+    notebook.report(error, sources);
+    end?.(1);
   }
-  const exited = Symbol("process.exit");
+  // An exception would not do, since the code may catch it.
   process.exit = (code = process.exitCode) => {
     end?.(+code || 0);
-    throw exited;
+    session.post("Runtime.terminateExecution");
+    for (;;);
   };
   process.on("uncaughtException", fail).on("unhandledRejection", fail);
   process.on("SIGINT", () => {
@@ -111,6 +112,7 @@ function serve() {
   readOrders(([name, source]) => {
     sources.set(name, source);
     stdin = undefined;
+    let evaluated = false;
     const finish = (end = (status, value = "") => {
       if (end !== finish) {
         return;
@@ -118,8 +120,15 @@ function serve() {
       end = undefined;
       Atomics.store(running, 0, 0);
       Atomics.notify(running, 0);
-      const flushed = [process.stdout, process.stderr].map((stream) => stream.writableLength && new Promise((done) => stream.write("", done)));
-      Promise.all(flushed).then(() => {
+      setImmediate(async () => {
+        if (!evaluated) {
+          session.disconnect(); // The inspector then waits for nothing.
+          session.connect();
+          awaiting.clear();
+        }
+        for (const stream of [process.stdout, process.stderr].filter((stream) => stream.writableLength > 0)) {
+          await new Promise((done) => stream.write("", done));
+        }
         status ||= +process.exitCode || 0;
         process.exitCode = 0;
         notebook.answer(status, value);
@@ -127,15 +136,26 @@ function serve() {
     });
     Atomics.store(running, 0, sources.size);
     // A cell that has ended while it was waiting never wakes.
+    const pass = (awaited) => {
+      const passed = Promise.resolve(awaited).finally(() => (end === finish ? awaiting.delete(passed) : new Promise(() => {})));
+      awaiting.add(passed);
+      return passed;
+    };
+    const each = (items) => {
+      const all = (async function* () {
+        yield* items;
+      })();
+      return { [Symbol.asyncIterator]: () => ({ next: () => pass(all.next()), return: () => pass(all.return()) }) };
+    };
     const gate = `cordon$${sources.size}`;
-    const pass = (awaited) => Promise.resolve(awaited).finally(() => end === finish || new Promise(() => {}));
-    Object.defineProperty(globalThis, gate, { value: Object.assign(pass, { meta, import: main.import }) });
+    Object.defineProperty(globalThis, gate, { value: Object.assign(pass, { each, meta, import: main.import }) });
     const { script, hasValue } = rewrite(source, gate);
     const expression = `${script}\n//# sourceURL=${name}`;
     session.post("Runtime.evaluate", { expression, replMode: true, objectGroup: "cell" }, (error, reply) => {
       if (error || end !== finish) {
-        return; // The watcher has terminated it, and SIGINT ends it.
+        return; // It was terminated or abandoned.
       }
+      evaluated = true;
       const { result, exceptionDetails: thrown } = reply;
       const value = local(thrown?.exception ?? result);
       if (thrown) {
