@@ -61,7 +61,9 @@ func (a *authority) serverConfig(host string) (*tls.Config, error) {
 		KeyUsage: x509.KeyUsageDigitalSignature, ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth},
 	}
 	if ip := net.ParseIP(host); ip != nil {
-		template.IPAddresses = []net.IP{ip}
+		// Behind a proxy, npm drops an address and checks the name "localhost" in its place. Only the
+		// sandbox trusts this certificate, and the broker checks the real host's.
+		template.IPAddresses, template.DNSNames = []net.IP{ip}, []string{"localhost"}
 	} else {
 		template.DNSNames = []string{host}
 	}
