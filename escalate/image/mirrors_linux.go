@@ -90,7 +90,10 @@ func addVariables(settings map[string]string, prefix string) {
 // trusting returns the host's proxy, and as ca.crt the authorities of the host and of one installer.
 func trusting(own string) reach {
 	found := reach{files: map[string]string{}, env: proxyVariables(os.Environ())}
-	for _, file := range []string{hostAuthorities, own, os.Getenv("SSL_CERT_FILE"), os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("NODE_EXTRA_CA_CERTS")} {
+	for _, file := range []string{
+		hostAuthorities, "/etc/pki/tls/certs/ca-bundle.crt", own,
+		os.Getenv("SSL_CERT_FILE"), os.Getenv("REQUESTS_CA_BUNDLE"), os.Getenv("NODE_EXTRA_CA_CERTS"),
+	} {
 		if content, _ := os.ReadFile(file); !strings.Contains(found.files["ca.crt"], string(content)) {
 			found.files["ca.crt"] += string(content) + "\n"
 		}

@@ -8,17 +8,17 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
-LIBRARIES = """
-    numpy pandas scipy scikit-learn matplotlib pillow pyarrow openpyxl xlrd python-docx python-pptx
-    pypdf pdfplumber pyyaml pytest requests tzdata
-""".split()
+LIBRARIES = [
+    "numpy", "pandas", "scipy", "scikit-learn", "matplotlib", "pillow", "pyarrow", "openpyxl", "xlrd", "python-docx", "python-pptx",
+    "pypdf", "pdfplumber", "pyyaml", "pytest", "requests", "tzdata",
+]
 NODE = "nodejs=24"
 # These two are Debian 13's.
 PYTHON, GLIBC_MINOR = "3.13", 41
 
 HERE = Path(__file__).resolve().parent
 HEADER = "# Written by update.py.\n"
-CREATE = "micromamba create --yes --json --override-channels --channel=conda-forge".split()
+CREATE = ["micromamba", "create", "--yes", "--json", "--override-channels", "--channel=conda-forge"]
 
 
 def ask(*command: str) -> Any:
@@ -31,7 +31,7 @@ def wheels(scratch: str) -> str:
     hashes: dict[str, set[str]] = {}
     for processor in ("x86_64", "aarch64"):
         tags = [f"manylinux_2_{minor}" for minor in range(GLIBC_MINOR, 16, -1)] + ["manylinux2014"]
-        options = "--quiet --dry-run --ignore-installed --only-binary=:all: --report=-".split()
+        options = ["--quiet", "--dry-run", "--ignore-installed", "--only-binary=:all:", "--report=-"]
         options += [f"--target={scratch}", *(f"--platform={tag}_{processor}" for tag in tags)]
         for wheel in ask(f"{scratch}/python/bin/python", "-m", "pip", "install", *options, *LIBRARIES)["install"]:
             pin = "{name}=={version}".format_map(wheel["metadata"]).lower()
