@@ -95,11 +95,9 @@ func (s *Sandbox) Doctor(ctx context.Context) []runtime.Finding {
 	} else {
 		findings = append(findings, runtime.Finding{Name: "guest kernel", Status: runtime.StatusOK, Detail: guest.Release})
 	}
-	if _, err := s.images.Verify(image.Default); err != nil {
-		findings = append(findings, missing("root image", err))
-	} else {
-		findings = append(findings, runtime.Finding{Name: "root image", Status: runtime.StatusOK, Detail: image.Default})
-	}
+	root := s.images.Doctor(image.Default)[0]
+	root.Name = "root image"
+	findings = append(findings, root)
 	if unavailable(findings) != nil {
 		return findings
 	}
