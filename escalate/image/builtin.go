@@ -83,7 +83,7 @@ func defaultRecipe() recipe {
 		Suite: "trixie",
 		Source: Source{Packages: []string{
 			"python3", "python-is-python3", "python3-pip", "python3-venv", "curl", "ca-certificates",
-			"git", "patch", "make", "jq", "unzip", "fonts-noto-cjk",
+			"git", "patch", "make", "jq", "unzip", "procps", "fonts-noto-cjk",
 		}},
 		Wheels: defaultWheels,
 		// A guest cannot keep the bytecode that it compiles. The libraries' own tests are never imported.
