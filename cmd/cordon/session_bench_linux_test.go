@@ -34,8 +34,11 @@ func BenchmarkRunCode(b *testing.B) {
 		defer client.Close()
 		clients["baseline"] = client
 	}
-	for _, program := range [][2]string{{"python", "print(1)"}, {"sh", "echo 1"}, {"node", "console.log(1)"}} {
-		b.Run(program[0], func(b *testing.B) {
+	for _, program := range [][3]string{
+		{"python", "print(1)"}, {"python", "n = 1\nprint(n)", "-statements"}, {"python", "import pandas\nprint(pandas.Series([1]).sum())", "-pandas"},
+		{"sh", "echo 1"}, {"node", "console.log(1)"},
+	} {
+		b.Run(program[0]+program[2], func(b *testing.B) {
 			samples, session := map[string][]float64{}, "new"
 			call := func(client *mcp.ClientSession, kind string) {
 				args := map[string]any{"language": program[0], "code": program[1]}

@@ -68,7 +68,7 @@ func (a *Agent) supervise(c *call, env environment, child *interpreter, endAll f
 		if c.stage != nil {
 			c.stage.report(c, exit.Code == 0)
 		} else {
-			c.sendOutputs(outputDir, nil)
+			c.sendOutputs(outputDir)
 			c.nameLeftovers()
 		}
 	})

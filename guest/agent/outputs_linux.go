@@ -37,19 +37,25 @@ type version struct {
 	changed syscall.Timespec
 }
 
-// sendOutputs sends the files that are not among the known, and returns them all.
-func (c *call) sendOutputs(dir string, known versions) versions {
-	collect := &collector{call: c, known: known, found: versions{}}
+func (c *call) sendOutputs(dir string) {
 	root, err := os.OpenRoot(dir)
 	if errors.Is(err, fs.ErrPermission) && os.Chmod(dir, 0o700) == nil {
 		root, err = os.OpenRoot(dir)
 	}
-	if collect.root = root; err != nil {
-		collect.Add(".", "it cannot be read")
-	} else {
-		defer root.Close()
-		collect.folder(".")
+	if err != nil {
+		var lost omitted.Files
+		lost.Add(".", "it cannot be read")
+		c.reportLost(lost.Lost())
+		return
 	}
+	defer root.Close()
+	c.sendFolder(root, nil)
+}
+
+// sendFolder sends the files that are not among the known, and returns them all.
+func (c *call) sendFolder(root *os.Root, known versions) versions {
+	collect := &collector{call: c, root: root, known: known, found: versions{}}
+	collect.folder(".")
 	c.reportLost(collect.Lost())
 	return collect.found
 }

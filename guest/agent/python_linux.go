@@ -78,7 +78,8 @@ func (a *Agent) dismiss(c *call, slot **interpreter) {
 	if *slot = nil; waiting == nil || len(waiting.exit) > 0 {
 		return
 	}
-	_ = syscall.Setpriority(syscall.PRIO_PROCESS, waiting.pid, 19)
+	// Any of its threads may be the last, which gives back the memory while the call waits for the processor.
+	_ = syscall.Setpriority(syscall.PRIO_PGRP, waiting.pid, 19)
 	_ = syscall.Kill(waiting.pid, syscall.SIGKILL)
 	if c.limits.Memory < roomForPreload {
 		<-waiting.exit // Its memory counts against the limit until it is gone.

@@ -20,7 +20,7 @@ func (a *Agent) Rehearse() {
 	var request bytes.Buffer
 	// The call's own limits replace these.
 	limits, _ := json.Marshal(Limits{Timeout: time.Hour, Memory: 1 << 40, Output: 1 << 20, Disk: 1 << 30, Processes: 1 << 15})
-	_ = channel.WriteJSON(&request, &channel.Request{Command: &channel.Command{Language: "python", Source: []byte("print(1)\n")}, Limits: limits})
+	_ = channel.WriteJSON(&request, &channel.Request{Command: &channel.Command{Language: "python", Source: []byte("n = 1\nprint(eval('n'))\n")}, Limits: limits})
 	c, env := a.newCall(nil, io.Discard), a.baseEnvironment()
 	if c.readRequest(&request) != nil || a.receive(c, &request, a.limit(c)) != nil ||
 		a.cgroup.limit(c.limits) != nil || a.writeScript(pythonScript, c.Command.Source) != nil {
@@ -28,7 +28,8 @@ func (a *Agent) Rehearse() {
 	}
 	defer os.Remove(pythonScript)
 	a.plain.rehearse()
-	if child, err := a.processes.start(workDir, "/bin/sh", []string{"sh", "-c", "echo 1"}, env.list(), nil); err == nil {
+	shell, _ := env.find(languages["sh"].programs...)
+	if child, err := a.processes.start(workDir, shell, []string{"sh", "-c", "echo 1"}, env.list(), nil); err == nil {
 		a.supervise(c, env, &interpreter{process: child}, func() { a.onlyDismissedRemain() })
 	}
 }

@@ -42,6 +42,7 @@ type session struct {
 	dialer    atomic.Pointer[dialer]
 	authority []byte
 	inputs    map[string]int64
+	out       *os.Root
 	outputs   versions
 	// unsay takes back the last result's news and files.
 	unsay func()
@@ -82,6 +83,9 @@ func (a *Agent) newSession(c *call) (_ *session, err error) {
 		return nil, err
 	}
 	if s.stdin, err = os.OpenFile(sessionStdin, os.O_RDONLY|os.O_CREATE, 0o644); err != nil {
+		return nil, err
+	}
+	if s.out, err = os.OpenRoot(outputDir); err != nil {
 		return nil, err
 	}
 	if c.Network != nil {
@@ -168,7 +172,7 @@ func (s *session) run(c *call) {
 		s.tell("the code was interrupted, and the session goes on with all that it had")
 	}
 	starved := s.cgroup.outOfMemory()
-	exit := channel.Exit{Took: ended.took, Code: ended.status, TimedOut: ended.timedOut, OutOfMemory: starved && ended.status != 0 && !ended.timedOut, PeakMemory: s.cgroup.peakMemory()}
+	exit := channel.Exit{Took: ended.took, Code: ended.status, TimedOut: ended.timedOut, OutOfMemory: starved && ended.status != 0 && !ended.timedOut}
 	c.finish(exit, func() {
 		// Nobody reads the result of a cancelled call, so its files and the news go with the next.
 		if ended.cancelled {
@@ -181,7 +185,7 @@ func (s *session) run(c *call) {
 		news, outputs := s.news, s.outputs
 		s.news, s.unsay = nil, func() { s.news, s.outputs = news, outputs }
 		c.sendValue(ended.value)
-		s.outputs = c.sendOutputs(outputDir, s.outputs)
+		s.outputs = c.sendFolder(s.out, s.outputs)
 		s.outputs.outwait()
 	})
 }

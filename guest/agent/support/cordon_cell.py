@@ -54,6 +54,12 @@ def without_magic(line: bytes) -> bytes | None:
 def split(source: bytes, name: str) -> tuple[CodeType | None, CodeType | None]:
     """Compile the statements, and apart from them a last expression that no semicolon follows."""
     lines = source.splitlines()
+    # A syntax tree takes longer than all else in a short cell, and a lone expression needs none.
+    if len(lines) == 1 and b"=" not in source and not source.startswith((b"import ", b"from ")):
+        try:
+            return None, compile(source, name, "eval", AWAIT, dont_inherit=True)
+        except SyntaxError:
+            pass
     while True:
         try:
             tree: Any = compile(source, name, "exec", _ast.PyCF_ONLY_AST | AWAIT, dont_inherit=True)

@@ -191,7 +191,8 @@ def run_cells(stdin: bytes) -> int:
         linecache.cache[name] = (len(source), None, [line.decode(errors="replace") + "\n" for line in source.splitlines()], name)
         if fed or getattr(sys.stdin, "closed", False):
             reopen_stdin(stdin)
-        installs.notice()
+        if b"import" in source:
+            installs.notice()
         status, value = cordon_cell.run(source, name, scope)
         if os.getpid() != pid:
             return status
@@ -208,7 +209,7 @@ def main() -> int:
     cordon_figures.install()
     if "CORDON_PRELOAD" in os.environ:
         preload()
-    cordon_cell.split(b"0", SCRIPT)  # The first syntax tree makes the classes of all its nodes.
+    cordon_cell.split(b"0\n0", SCRIPT)  # The first syntax tree makes the classes of all its nodes.
     # The collector then leaves what is loaded so far alone, which shortens the exit above all.
     gc.collect()
     gc.freeze()
