@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC1090,SC2016,SC2317,SC3028,SC3044,SC3056
+# shellcheck shell=sh disable=SC1090,SC2016,SC2317,SC3028,SC3044,SC3053,SC3056
 # Runs one cell of a session in a shell of its own, so that `exit` and `set -e` end only the cell.
 # The file $1 carries the folder, the exported variables and the functions from one to the next, and $2 is the input.
 cordon_state=$1
