@@ -17,7 +17,7 @@ import (
 )
 
 // BenchmarkRunCode times a short program over MCP as a pooled plain call and as a session's later call, in
-// turns. plain/session has the target 10 for Python. If CORDON_BASELINE names another release's program,
+// turns. plain/session has the target 10. If CORDON_BASELINE names another release's program,
 // which has been set up, its plain calls take turns too. Run it with -benchtime 20x.
 func BenchmarkRunCode(b *testing.B) {
 	u := cordontest.New(b)
