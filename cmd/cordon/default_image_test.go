@@ -76,6 +76,19 @@ images.tools.ref = 'own/tools:1'
 	}
 }
 
+func TestTheModelIsNotToldOfAnImageThatSetupHasYetToBuild(t *testing.T) {
+	u := cordontest.New(t)
+	u.Configure("microvm = {vmm = 'qemu', pool = 0}\ncontainers = {containerd = 'private', pool = 0}")
+	u.Env = append(u.Env, "XDG_DATA_HOME="+u.Home)
+	u.Write(filepath.Join(u.Home, "cordon", "images", "v1", "names", "default.json"), `{"recipe": "earlier"}`)
+	tools, err := u.Connect(nil, "serve").ListTools(t.Context(), nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	mustHave(t, encode(tools), "an earlier release's Python")
+	mustLack(t, encode(tools), "openpyxl")
+}
+
 func TestListsAreInstalledThroughTheHostsMirrors(t *testing.T) {
 	const name, password = "test-lists", "mirror-password"
 	u := serverUser(t)

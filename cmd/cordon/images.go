@@ -32,6 +32,9 @@ func wireImages(h *host) error {
 	h.images = image.NewStore(image.DefaultDir(), sources)
 	h.closers = append(h.closers, h.images.Close)
 	h.tools.Images = []toolbox.Image{{Name: image.Default, Holds: holds(h.config.Images, image.Default)}}
+	if _, own := sources[image.Default]; !own && h.images.Behind(image.Default) {
+		h.tools.Images[0].Holds = "an earlier release's Python and Node, and may lack libraries until the operator runs `cordon setup`"
+	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
 		if name != image.Default && name != image.Tools {
 			h.tools.Images = append(h.tools.Images, toolbox.Image{Name: name, Holds: holds(h.config.Images, name)})
@@ -85,6 +88,16 @@ func (h *host) codeImages() (names []string) {
 		names = append(names, image.Python311)
 	}
 	return names
+}
+
+// python311Image is where the servers run that were installed under that Python. Until setup has run,
+// the default image is still the one that they were installed in, as an operator's own always is.
+func (h *host) python311Image() string {
+	_, absent := h.images.Get(image.Python311)
+	if absent != nil && (h.images.Behind(image.Default) || sourceOf(h.config.Images[image.Default]).Standalone()) {
+		return ""
+	}
+	return image.Python311
 }
 
 // imagesInUse returns the images of the built-in tools, the configuration and the manifests. The

@@ -12,7 +12,6 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/internal/credential"
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
@@ -27,7 +26,7 @@ func (h *host) thirdParty() *thirdparty.Host {
 		ConfigFile: cmp.Or(h.config.Path(), filepath.Join(xdg.Config(), "config.toml")),
 		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Version: version(),
 		Packages: filepath.Join(xdg.Data(), "servers"), State: filepath.Join(xdg.State(), "servers"),
-		Python311Image: image.Python311,
+		Python311Image: h.python311Image,
 		PrepareImage: func(ctx context.Context, name string) error {
 			_, err := h.images.Prepare(ctx, name, os.Stderr)
 			return err

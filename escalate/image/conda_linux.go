@@ -68,7 +68,7 @@ func download(ctx context.Context, address, sum string) ([]byte, error) {
 	}
 	response, err := (&http.Client{Timeout: condaTimeout}).Do(request)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", request.URL.Host, errors.Unwrap(err)) // The path may hold a token.
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {

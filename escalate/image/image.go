@@ -110,7 +110,7 @@ func (s Source) Check() error {
 		}
 	}
 	if set > 1 || set+len(s.Pip)+len(s.Npm) == 0 {
-		return errors.New("give exactly one of ref, archive and packages, or only pip and npm lists to add to the default image")
+		return errors.New("give exactly one of ref, archive and packages, or only pip and npm lists to add to the default image: a description alone makes no image")
 	}
 	if s.Ref != "" {
 		if _, err := name.ParseReference(s.Ref); err != nil {

@@ -40,7 +40,7 @@ func installWheels(ctx context.Context, inside chroot, pins string) error {
 
 // installLists adds the operator's pip and npm packages with the image's own installers, and returns
 // the image's environment. Python runs code from an installed wheel whenever it starts, so pip is last.
-func installLists(ctx context.Context, source Source, root string, env []string, report *reporter) ([]string, error) {
+func installLists(ctx context.Context, source recipe, root string, env []string, report *reporter) ([]string, error) {
 	inside := chroot{root, slices.Clone(env), report}
 	if len(source.Npm) > 0 {
 		report.step("installing %s with npm", strings.Join(source.Npm, ", "))
@@ -58,8 +58,15 @@ func installLists(ctx context.Context, source Source, root string, env []string,
 	}
 	if len(source.Pip) > 0 {
 		report.step("installing %s with pip", strings.Join(source.Pip, ", "))
-		if err := inside.run(ctx, pipReach(ctx), pipInstall+`-- "$@"`, source.Pip...); err != nil {
-			return nil, fmt.Errorf("pip failed: check the names, that each package has a wheel, and that the image has sh, python3 and pip: %w", err)
+		// pip keeps only the libraries that it is asked for in step with each other.
+		wanted := slices.Clone(source.Pip)
+		for pin := range strings.Lines(source.Wheels) {
+			if name, _, ok := strings.Cut(pin, "=="); ok {
+				wanted = append(wanted, name)
+			}
+		}
+		if err := inside.run(ctx, pipReach(ctx), pipInstall+`-- "$@"`, wanted...); err != nil {
+			return nil, fmt.Errorf("pip failed: check the names and versions, that each package has a wheel, and that the image has sh, python3 and pip: %w", err)
 		}
 	}
 	return env, nil

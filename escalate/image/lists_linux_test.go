@@ -83,6 +83,14 @@ func TestAnArchivesOwnPipInstallsItsList(t *testing.T) {
 		t.Errorf("the build wrote outside the image: %s", left)
 	}
 
+	scratch := t.TempDir()
+	must(t, exec.Command("cp", "-a", built.Root+"/.", scratch).Run())
+	_, err = installLists(t.Context(), recipe{Source: source, Wheels: "# Pins.\nscipy==1 --hash=sha256:0\n"}, scratch, built.Env, &reporter{})
+	must(t, err)
+	if asked, _ = os.ReadFile(filepath.Join(scratch, "asked")); !strings.HasSuffix(string(asked), " -- polars>=1 scipy\n") {
+		t.Errorf("beside pinned libraries, pip was asked: %s", asked)
+	}
+
 	source.Pip = []string{"absent"}
 	store := storeOf(t, dir, source)
 	_, err = store.Get("x")
@@ -115,6 +123,13 @@ func TestOnlyPipsWayToItsIndexIsTaken(t *testing.T) {
 	}
 }
 
+func TestNpmsCredentialsComeFromAVariable(t *testing.T) {
+	t.Setenv("npm_config_//my_host.invalid/:_authToken", "Token")
+	if npmrc := npmReach(t.Context()).files[".npmrc"]; !strings.Contains(npmrc, "//my_host.invalid/:_authToken=Token\n") {
+		t.Error("they are not in the npmrc")
+	}
+}
+
 func TestACondaPackageMustMatchItsPin(t *testing.T) {
 	var packed bytes.Buffer
 	archive := zip.NewWriter(&packed)
@@ -140,5 +155,10 @@ func TestACondaPackageMustMatchItsPin(t *testing.T) {
 	must(t, unpack("tool-1-0.conda", packed.Bytes()))
 	if got := listing(t, root); !strings.Contains(got, "opt/node/bin/tool=content") {
 		t.Errorf("the files are %s", got)
+	}
+	server.Close()
+	t.Setenv("CONDA_CHANNEL_ALIAS", server.URL+"/t/secret")
+	if err := unpack("tool-1-0.conda", nil); err == nil || strings.Contains(err.Error(), "secret") {
+		t.Errorf("without the mirror, the error is %v", err)
 	}
 }

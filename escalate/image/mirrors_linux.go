@@ -82,7 +82,10 @@ func addVariables(settings map[string]string, prefix string) {
 	for _, pair := range os.Environ() {
 		name, value, _ := strings.Cut(pair, "=")
 		if key, ok := strings.CutPrefix(strings.ToLower(name), prefix); ok && value != "" {
-			settings[strings.ReplaceAll(key, "_", "-")] = value
+			if key = strings.ReplaceAll(key, "_", "-"); strings.HasPrefix(key, "//") {
+				key = name[len(prefix):] // npm takes a registry's credentials as they are written.
+			}
+			settings[key] = value
 		}
 	}
 }

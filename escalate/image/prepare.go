@@ -104,7 +104,7 @@ func (s *Store) ensure(ctx context.Context, name string, plan recipe, report *re
 		env, err = s.installPackages(ctx, plan, root, report)
 	}
 	if err == nil {
-		env, err = installLists(ctx, plan.Source, root, environment(env), report)
+		env, err = installLists(ctx, plan, root, environment(env), report)
 	}
 	if err != nil {
 		return err

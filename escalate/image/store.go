@@ -206,6 +206,13 @@ func (s *Store) Doctor(names ...string) []runtime.Finding {
 	return findings
 }
 
+// Behind reports whether an image is prepared, but not as setup would prepare it now.
+func (s *Store) Behind(name string) bool {
+	_, err := os.Stat(s.recordPath(name))
+	_, current := s.current(name)
+	return err == nil && !current
+}
+
 // Close lets go of the images that s has handed out, so that a later setup can remove replaced ones.
 func (s *Store) Close() error {
 	s.mu.Lock()
