@@ -17,6 +17,6 @@ func (s *Store) installPackages(context.Context, recipe, string, *reporter) ([]s
 	return nil, errors.ErrUnsupported
 }
 
-func installLists(context.Context, Source, string, []string, *reporter) ([]string, error) {
+func installLists(context.Context, recipe, string, []string, *reporter) ([]string, error) {
 	return nil, errors.ErrUnsupported
 }
