@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"golang.org/x/sys/unix"
 )
 
 // environment is a tool's variables.
@@ -12,11 +14,14 @@ type environment map[string]string
 
 func (a *Agent) baseEnvironment() environment {
 	env := environment{
-		"PATH":         "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
-		"LANG":         "C.UTF-8",
-		"MPLCONFIGDIR": supportDir + "/matplotlib",
+		"PATH": "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin",
+		"LANG": "C.UTF-8",
 	}
 	env.add(a.config.Env...)
+	// A container cannot write to its image, and matplotlib would complain on stderr.
+	if unix.Access(env["MPLCONFIGDIR"], unix.W_OK) != nil {
+		env["MPLCONFIGDIR"] = supportDir + "/matplotlib"
+	}
 	env.add(
 		"HOME="+workDir, "TMPDIR=/tmp",
 		// pip puts the programs that it installs here.

@@ -49,7 +49,8 @@ func TestWhatTheDocsNameExists(t *testing.T) {
 			`\]\(([\w./-]+\.\w+(?:#[\w-]+)?)\)`: func(link string) bool {
 				file, anchor, _ := strings.Cut(link, "#")
 				content, err := os.ReadFile(filepath.Join(filepath.Dir(path), file))
-				return err == nil && (anchor == "" || strings.Contains(strings.ToLower(string(content)), "# "+strings.ReplaceAll(anchor, "-", " ")+"\n"))
+				slugs := strings.NewReplacer(" ", "-", ".", "").Replace(strings.ToLower(string(content)))
+				return err == nil && (anchor == "" || strings.Contains(slugs, "#-"+anchor+"\n"))
 			},
 		} {
 			for _, match := range regexp.MustCompile(pattern).FindAllStringSubmatch(page, -1) {
