@@ -51,6 +51,8 @@ type Call struct {
 	// interpreters, processes and files of such a call last for the lease's next, and ending it early only
 	// interrupts it.
 	Session string
+	// Question is the id of the one that was asked about the call itself, or whose yes covered it.
+	Question string
 
 	// Floor rules out the tiers below it.
 	Floor Tier

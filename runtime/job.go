@@ -34,6 +34,8 @@ type Job struct {
 	// Gateway sets Network once the call is admitted. Network is the sandbox's only way out; nil means none.
 	Gateway Gateway
 	Network Network
+	// Clock, when set, is the one by which [Limits.Timeout] runs out.
+	Clock *Clock
 }
 
 // Stream is one of a Command's two outputs.

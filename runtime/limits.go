@@ -12,7 +12,7 @@ import (
 // Limits bounds one call. Each field's comment gives its key under [limits], in the configuration
 // and in a manifest.
 type Limits struct {
-	// Timeout (timeout) is the tool's own running time, not counting the wait for a sandbox.
+	// Timeout (timeout) is the tool's own running time, not counting the wait for a sandbox or a person.
 	Timeout time.Duration
 	// Memory (memory) is a Module's linear memory, or a Command's whole process tree.
 	Memory Size

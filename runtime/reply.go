@@ -46,9 +46,12 @@ func KillError(job *Job, kill Kill) error {
 	return TimeoutError(job)
 }
 
-// Shortfall returns the limit at which the job's Command was killed or lost output, if there is one.
+// Shortfall returns why a job did not do all that it tried: a person's no, or the limit at which its
+// Command was killed or lost output.
 func (r *Result) Shortfall(job *Job) error {
 	switch {
+	case r.Denied != "":
+		return Errorf(ErrDenied, "%s", r.Denied)
 	case r.Killed != "":
 		return KillError(job, r.Killed)
 	case r.Lost != "":

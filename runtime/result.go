@@ -28,6 +28,8 @@ type Result struct {
 	Files []File
 	// Lost says why some of the regular files in [OutputDir] are not among Files.
 	Lost string
+	// Denied names the requests that were not sent, for want of a person's yes.
+	Denied string
 	// Warnings name what was left out, such as an output file that was a link.
 	Warnings []string
 

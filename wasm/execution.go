@@ -128,7 +128,7 @@ func (e *execution) initialise() error {
 
 // serve runs the call, whose time began at ready.
 func (e *execution) serve(start *startingPoint, ready time.Time) (*runtime.Result, error) {
-	e.deadline = ready.Add(e.call.Limits.Timeout)
+	e.deadline = e.call.Clock.Now().Add(e.call.Limits.Timeout - time.Since(ready))
 	if e.ctx.Err() != nil {
 		return nil, stopped(e.ctx, e.call)
 	}
@@ -166,15 +166,22 @@ func (e *execution) Poll() {
 	if e.ctx.Err() != nil {
 		panic(halt{stopped(e.ctx, e.call)})
 	}
-	if time.Until(e.deadline) <= 0 {
+	if e.left() <= 0 {
 		panic(halt{runtime.TimeoutError(e.call)})
 	}
+}
+
+func (e *execution) left() time.Duration {
+	if clock := e.call.Clock; clock != nil {
+		return e.deadline.Sub(clock.Now())
+	}
+	return time.Until(e.deadline) // It reads one of the system's clocks, where Now reads two.
 }
 
 // Sleep waits for as much of a duration as the call has left.
 func (e *execution) Sleep(duration time.Duration) {
 	select {
-	case <-time.After(min(duration, time.Until(e.deadline))):
+	case <-time.After(min(duration, e.left())):
 	case <-e.ctx.Done():
 	}
 	e.Poll()

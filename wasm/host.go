@@ -159,7 +159,7 @@ func (e *execution) fetch(memory wasi.Memory, args []uint64) uint64 {
 	if e.decoder == nil {
 		panic(errors.New("it called fetch outside " + callExport))
 	}
-	ctx, cancel := context.WithDeadline(e.ctx, e.deadline)
+	ctx, cancel := e.call.Clock.WithTimeout(e.ctx, e.left(), nil)
 	defer cancel()
 	e.inputs.fetch(ctx, memory.Slice(args[0], args[1]), memory.Slice(args[2], args[3]))
 	e.Poll()

@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -60,14 +61,14 @@ func auditCommand() *cli.Command {
 	return &cli.Command{
 		Name: "audit", Usage: "read, follow or verify the log of calls and brokered requests", ArgsUsage: "[verify]",
 		Flags: []cli.Flag{
-			text("type", "only lines of this `TYPE`: call, request, start or gap"),
+			text("type", "only lines of this `TYPE`: call, request, question, answer, start or gap"),
 			text("tool", "only this `TOOL`"),
 			text("principal", "only what the principal with this `NAME` did"),
-			text("conversation", "only the conversation whose id starts with `ID`"),
+			text("conversation", "only the conversation whose id starts with `ID`, as the story of what was read and what went out"),
 			text("session", "only the calls to the session of run_code with this `ID`, or this name in the log"),
 			text("tier", "only calls on this `TIER`"),
 			text("origin", "only this `ORIGIN`: internal, external or code"),
-			text("outcome", "only this `OUTCOME`: ok, cancelled, passed_on or an error code; for requests allowed, refused or failed"),
+			text("outcome", "only this `OUTCOME`: ok, cancelled, passed_on or an error code; for requests allowed, refused or failed; or an answer, such as declined"),
 			text("call", "only the call whose id starts with `ID`, and its requests"),
 			text("digest", "only calls with an input whose SHA-256 starts with `HEX`"),
 			text("host", "only requests to a host that contains `TEXT`"),
@@ -145,38 +146,45 @@ func printLog(c *cli.Context, dir string) (err error) {
 	}
 	// A bufio.Writer keeps its first error for Flush.
 	out := bufio.NewWriter(os.Stdout)
-	each := func(show func(string) error) func(audit.Line) error {
+	story := c.IsSet("conversation") && !c.Bool("json")
+	each := func(show func(entry) error) func(audit.Line) error {
 		return func(line audit.Line) error {
 			switch {
 			case line.Err != nil:
 				note("%s is damaged: %v", line.Place, line.Err)
 			case !filter.Match(line.Record):
 			case c.Bool("json"):
-				return show(inert.JSON(string(line.Raw)) + "\n")
+				return show(entry{line.Time, inert.JSON(string(line.Raw)) + "\n"})
 			default:
-				return show(inert.Line(describeRecord(line.Record)) + "\n")
+				return show(entry{line.Time, describeRecord(line.Record, story)})
 			}
 			return c.Err()
 		}
 	}
-	var last []string
+	var last []entry
 	reader := audit.NewReader(dir)
-	err = reader.Read(each(func(text string) error {
-		if !c.IsSet("last") {
-			_, err := out.WriteString(text)
+	err = reader.Read(each(func(e entry) error {
+		if !c.IsSet("last") && !story {
+			_, err := out.WriteString(e.text)
 			return err
 		}
-		if last = append(last, text); uint(len(last)) > c.Uint("last") {
+		if last = append(last, e); c.IsSet("last") && uint(len(last)) > c.Uint("last") {
 			last = last[1:]
 		}
 		return nil
 	}))
-	_, _ = out.WriteString(strings.Join(last, ""))
+	if story {
+		// A call's line is written when it ends, after those of what it sent.
+		slices.SortStableFunc(last, func(a, b entry) int { return a.began.Compare(b.began) })
+	}
+	for _, e := range last {
+		_, _ = out.WriteString(e.text)
+	}
 	if err = cmp.Or(out.Flush(), err); err != nil || !c.Bool("follow") {
 		return err
 	}
-	return reader.Follow(c.Context, each(func(text string) error {
-		_, err := os.Stdout.WriteString(text)
+	return reader.Follow(c.Context, each(func(e entry) error {
+		_, err := os.Stdout.WriteString(e.text)
 		return err
 	}))
 }
@@ -196,35 +204,4 @@ func parseMoment(text string) (time.Time, error) {
 		return date, nil
 	}
 	return time.Parse(time.RFC3339, text)
-}
-
-func describeRecord(r audit.Record) string {
-	text := fmt.Sprintf("%s  %-8.8s  %-7s  ", r.Time.Local().Format(time.DateTime), r.Call, r.Type)
-	if r.Principal != "" {
-		text += fmt.Sprintf("%s  %-8.8s  ", r.Principal, r.Conversation)
-	}
-	switch r.Type {
-	case audit.TypeGap:
-		return text + fmt.Sprintf("%d lost: %s", r.Lost, r.Reason)
-	case audit.TypeStart:
-		return text + strings.TrimSpace(fmt.Sprintf("%s  %s %s%s", r.Tool, r.Method, r.Host, r.Path))
-	case audit.TypeRequest:
-		if text += fmt.Sprintf("%s  %s  %s %s%s", r.Tool, r.Outcome, r.Method, r.Host, r.Path); r.Status != 0 {
-			text += fmt.Sprintf("  %d", r.Status)
-		}
-	default:
-		if text += fmt.Sprintf("%s  %s  %s on %s", r.Tool, r.Outcome, r.Origin, cmp.Or(r.Tier, "no tier")); r.ExitCode != 0 {
-			text += fmt.Sprintf("  exit %d", r.ExitCode)
-		}
-	}
-	if text += fmt.Sprintf("  %.1f ms", r.DurationMS); len(r.Grants) > 0 {
-		text += "  by " + strings.Join(r.Grants, ", ")
-	}
-	if r.Session != "" {
-		text += "  in session " + r.Session
-	}
-	if r.Tier == "" && r.Reason != "" {
-		text += "  (" + r.Reason + ")"
-	}
-	return text
 }

@@ -89,6 +89,9 @@ func (h *host) deliver(c *cli.Context, request toolbox.Request) (*toolbox.Reply,
 		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 		request.Echo = live.take
 	}
+	ask, release := terminalAsker()
+	defer release()
+	request.Ask = ask
 	reply, err := h.toolbox.Call(ctx, request)
 	if failed := live.wait(); errors.Is(failed, syscall.EPIPE) {
 		return nil, &exitError{status: 128 + int(syscall.SIGPIPE)}

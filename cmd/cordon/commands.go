@@ -10,6 +10,7 @@ func commands() []*cli.Command {
 		execCommand(),
 		callCommand(),
 		explainCommand(),
+		approveCommand(),
 		inspectCommand(),
 		wrapCommand(),
 		toolCommand(),

@@ -40,7 +40,9 @@ func (e *echo) take(stream runtime.Stream, text string) {
 // print goes on until no piece waits.
 func (e *echo) print(next piece) {
 	for {
+		screen.Lock()
 		err := printStream([]*os.File{runtime.Stdout: os.Stdout, runtime.Stderr: os.Stderr}[next.stream], next.text)
+		screen.Unlock()
 		if err != nil {
 			e.failed()
 		}

@@ -12,6 +12,8 @@ import (
 	"github.com/cordon/cordon/internal/inert"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker"
+	"github.com/cordon/cordon/runtime/policy"
+	"github.com/cordon/cordon/runtime/thirdparty"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
 
@@ -24,10 +26,22 @@ func explainCommand() *cli.Command {
 	}
 }
 
-// explanation is a tool's whole authority. Only a third-party server may ask things of the client.
+// explanation is a tool's whole authority. Only a third-party server may ask things of the client, and
+// only its tools have a verdict on the call itself.
 type explanation struct {
 	toolbox.Explanation
 	mayAsk []string
+	calls  []judgedCall
+}
+
+type judgedCall struct {
+	Tool string `json:"tool"`
+	policy.Verdict
+}
+
+type judgedGrant struct {
+	broker.Grant
+	Verdicts []policy.Verdict `json:"verdicts"`
 }
 
 func explain(c *cli.Context, h *host) error {
@@ -40,11 +54,16 @@ func explain(c *cli.Context, h *host) error {
 	case e == nil || err != nil && c.Bool("json"):
 		return err
 	case c.Bool("json"):
+		var grants []judgedGrant
+		for _, grant := range e.Grants {
+			grants = append(grants, judgedGrant{grant, grant.Verdicts()})
+		}
 		return printJSON(os.Stdout, struct {
 			runtime.Report
-			Grants []broker.Grant `json:"grants,omitempty"`
-			MayAsk []string       `json:"may_ask,omitempty"`
-		}{e.Sandbox, e.Grants, e.mayAsk})
+			Grants []judgedGrant `json:"grants,omitempty"`
+			Calls  []judgedCall  `json:"calls,omitempty"`
+			MayAsk []string      `json:"may_ask,omitempty"`
+		}{e.Sandbox, grants, e.calls, e.mayAsk})
 	}
 	fmt.Print(e)
 	return err
@@ -63,7 +82,18 @@ func (h *host) explain(ctx context.Context, request toolbox.Request) (*explanati
 		}
 		return &explanation{Explanation: *tool}, err
 	}
-	e := &explanation{toolbox.Explanation{Grants: lock.EnabledGrants()}, lock.Allow.Names()}
+	e := &explanation{Explanation: toolbox.Explanation{Grants: lock.EnabledGrants()}, mayAsk: lock.Allow.Names()}
+	server, _ := h.serverBehind(request.Tool)
+	only, _ := lock.ToolBehind(server, request.Tool)
+	for _, d := range lock.Definitions {
+		if d.Kind == thirdparty.Tool && d.Approved && (d.Name == only || strings.HasSuffix(request.Tool, ".json")) {
+			verdict, err := lock.Judge(d.Name, request.Args)
+			if err != nil {
+				return nil, err
+			}
+			e.calls = append(e.calls, judgedCall{d.Name, verdict})
+		}
+	}
 	for _, dir := range lock.Shares {
 		e.Inputs = append(e.Inputs, dir+" (a read-only copy)")
 	}
@@ -92,8 +122,18 @@ func (e *explanation) String() string {
 	var grants []string
 	for _, grant := range e.Grants {
 		grants = append(grants, grant.String())
+		for _, verdict := range grant.Verdicts() {
+			grants = append(grants, fmt.Sprintf("  %s: %s", verdict.Ruling, verdict.Reason))
+		}
 	}
 	row("network", grants...)
+	var calls []string
+	for _, call := range e.calls {
+		calls = append(calls, fmt.Sprintf("%+.100q  %s: %s", call.Tool, call.Ruling, call.Reason))
+	}
+	if len(calls) > 0 {
+		row("calls", calls...)
+	}
 	if len(e.mayAsk) > 0 {
 		row("may ask", "the client for "+strings.Join(e.mayAsk, ", "))
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/cordon/cordon/escalate/image"
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/config"
 	"github.com/cordon/cordon/runtime/toolbox"
 	"github.com/cordon/cordon/wasm"
@@ -30,6 +31,8 @@ type host struct {
 	tools    toolbox.Options
 	// metrics, when set, is served over HTTP.
 	metrics http.Handler
+	// recordQuestion writes a question, or its answer, to the audit log.
+	recordQuestion func(approval.Event)
 	// checks are the sections of `cordon doctor`, and steps those of `cordon setup`.
 	checks []check
 	steps  []step
@@ -79,7 +82,7 @@ func openHost(c *cli.Context, adjust ...func(*host)) (*host, error) {
 	h := &host{config: settings, dispatch: runtime.Options{
 		Limits: settings.Limits.Runtime(), Floor: settings.Floor, Quota: settings.Server.Quota, Quotas: map[string]runtime.Quota{},
 	}}
-	for _, wire := range []func(*host) error{wireFiles, wireWasm, wireImages, wireContainers, wireMicroVM, wireAudit, wireBroker, wireServers} {
+	for _, wire := range []func(*host) error{wireFiles, wireWasm, wireImages, wireContainers, wireMicroVM, wireAudit, wireApproval, wireBroker, wireServers} {
 		if err := wire(h); err != nil {
 			h.close()
 			return nil, err

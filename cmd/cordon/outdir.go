@@ -12,6 +12,7 @@ import (
 
 	"github.com/cordon/cordon/internal/atomicfile"
 	"github.com/cordon/cordon/internal/pathname"
+	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
 )
 
@@ -77,6 +78,12 @@ func (d *outDir) save(name string, data []byte) error {
 	}
 	if underGit.MatchString(pathname.Fold(name)) {
 		return refuse(runtime.ErrDenied, "no sandbox's output goes under .git")
+	}
+	target := pathname.Fold(resolved(filepath.Join(d.path, name)))
+	for _, own := range []string{xdg.Config(), xdg.Data(), xdg.State(), xdg.Cache()} {
+		if pathname.Within(pathname.Fold(resolved(own)), target) {
+			return refuse(runtime.ErrDenied, "no sandbox's output goes into Cordon's own folders, where it could grant or approve")
+		}
 	}
 	for part := name; part != "."; part = filepath.Dir(part) {
 		if info, err := d.root.Lstat(part); err == nil && !info.IsDir() && !info.Mode().IsRegular() {

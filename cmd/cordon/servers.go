@@ -24,7 +24,7 @@ func (h *host) thirdParty() *thirdparty.Host {
 	return &thirdparty.Host{
 		Credentials: credential.Except(h.config.CredentialExceptions), SecretFiles: h.secretFiles(),
 		ConfigFile: cmp.Or(h.config.Path(), filepath.Join(xdg.Config(), "config.toml")),
-		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Version: version(),
+		Dispatcher: h.dispatcher, Broker: h.tools.Broker, Desk: h.tools.Desk, Version: version(),
 		Packages: filepath.Join(xdg.Data(), "servers"), State: filepath.Join(xdg.State(), "servers"),
 		Python311Image: h.python311Image,
 		PrepareImage: func(ctx context.Context, name string) error {

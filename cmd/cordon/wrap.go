@@ -20,6 +20,7 @@ func wrapCommand() *cli.Command {
 			&cli.BoolFlag{Name: "per-call", Usage: "give each request a fresh VM, in place of one for the session"},
 			&cli.BoolFlag{Name: "review", Usage: "do not serve, but show what is withheld until it is approved"},
 			&cli.StringSliceFlag{Name: "approve", Usage: "do not serve, but approve the definition with this `ID`, which --review shows"},
+			&cli.BoolFlag{Name: "accept-labels", Usage: "do not serve, but accept the labels that --review shows"},
 			jsonFlag(),
 		},
 		Action: withHost(wrap),
@@ -37,8 +38,12 @@ func wrap(c *cli.Context, h *host) error {
 	}
 	servers := h.thirdParty()
 	switch {
+	case c.IsSet("approve") && c.Bool("accept-labels"):
+		return usageError(c, "approve first, and then see --review for the labels")
 	case c.IsSet("approve"):
 		return approve(c, servers, lock)
+	case c.Bool("accept-labels"):
+		return acceptLabels(c, servers, lock)
 	case c.Bool("review"):
 		return review(c, servers, lock)
 	}
@@ -62,9 +67,31 @@ func review(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) err
 		return err
 	}
 	if c.Bool("json") {
-		return pending.WriteJSON(os.Stdout)
+		return pending.WriteJSON(os.Stdout, lock.Proposals())
 	}
-	return pending.WriteText(os.Stdout)
+	err = pending.WriteText(os.Stdout)
+	if proposals := lock.Proposals(); len(proposals) > 0 {
+		fmt.Println("\nProposed labels, from what the server says of itself. Edit them in the lock file, or pass --accept-labels:")
+		for _, label := range proposals {
+			fmt.Println(" ", label)
+		}
+	}
+	return err
+}
+
+func acceptLabels(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) error {
+	accepted, err := servers.AcceptLabels(lock)
+	if err != nil {
+		return err
+	}
+	if c.Bool("json") {
+		return review(c, servers, lock)
+	}
+	for _, label := range accepted {
+		fmt.Println("accepted:", label)
+	}
+	note("labels accepted: %d. They count from a client's next start of Cordon", len(accepted))
+	return nil
 }
 
 func approve(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) error {

@@ -110,8 +110,11 @@ func TestAWrappedServerGetsOnlyWhatItsLockEnables(t *testing.T) {
 			asked <- "sampling"
 			return &mcp.CreateMessageResult{Role: "assistant", Content: &mcp.TextContent{Text: "the model's words"}}, nil
 		},
-		ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		ElicitationHandler: func(_ context.Context, request *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
 			asked <- "elicitation"
+			if text := request.Params.Message; !strings.HasPrefix(text, "The third-party server hostile asks this, not Cordon.") || !strings.HasSuffix(text, "\n    | Well?\n") {
+				t.Error(text)
+			}
 			return &mcp.ElicitResult{Action: "decline"}, nil
 		},
 	}

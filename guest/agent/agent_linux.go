@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -107,6 +108,9 @@ type call struct {
 	stage *stage
 	// interrupted receives the host's wish to stop a cell.
 	interrupted chan struct{}
+	// inTime ends when the host says that the time is up.
+	inTime context.Context
+	timeUp context.CancelFunc
 
 	sending sync.Mutex
 	control io.Writer
@@ -118,6 +122,7 @@ type call struct {
 
 func (a *Agent) newCall(mux *yamux.Session, control io.Writer) *call {
 	c := &call{Request: &channel.Request{}, control: control, interrupted: make(chan struct{}, 1)}
+	c.inTime, c.timeUp = context.WithCancel(context.Background())
 	c.dialer = &dialer{call: c, mux: mux, slots: a.connections}
 	return c
 }
@@ -152,19 +157,22 @@ func (a *Agent) serve(mux *yamux.Session) error {
 	if _, err := control.Write(wire.AppendFrame(nil, channel.Ready, []byte(channel.Version))); err != nil {
 		return err
 	}
-	var cell sync.WaitGroup
+	// An execution runs beside the reading of requests, so that the host can stop it.
+	var running sync.WaitGroup
 	for {
 		c := a.newCall(mux, control)
 		if err := c.readRequest(control); err != nil {
 			return fmt.Errorf("reading the request: %w", err)
 		}
-		if c.Interrupt {
-			if a.previous != nil && len(a.previous.interrupted) == 0 {
-				a.previous.interrupted <- struct{}{}
+		if c.Interrupt || c.TimeUp {
+			if last := a.previous; last != nil && c.TimeUp {
+				last.timeUp()
+			} else if last != nil && len(last.interrupted) == 0 {
+				last.interrupted <- struct{}{}
 			}
 			continue
 		}
-		cell.Wait()
+		running.Wait()
 		if c.Command != nil && (c.Command.Stdin || c.Command.Stdout) {
 			if c.stdio, err = mux.AcceptStream(); err != nil {
 				return err
@@ -174,11 +182,11 @@ func (a *Agent) serve(mux *yamux.Session) error {
 		case err != nil:
 			c.finish(channel.Exit{Fault: faultOf(err)}, nil)
 		case c.Module != nil:
-			a.runModule(c)
+			running.Go(func() { a.runModule(c) })
 		case c.Command.Session:
-			cell.Go(func() { a.session.run(c) })
+			running.Go(func() { a.session.run(c) })
 		default:
-			a.runCommand(c)
+			running.Go(func() { a.runCommand(c) })
 		}
 	}
 }

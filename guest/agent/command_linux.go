@@ -27,7 +27,7 @@ func (a *Agent) runCommand(c *call) {
 // supervise follows a started command to its end. After endAll nothing of it runs.
 func (a *Agent) supervise(c *call, env environment, child *interpreter, endAll func()) {
 	defer child.close()
-	deadline := time.NewTimer(c.limits.Timeout)
+	defer time.AfterFunc(c.limits.Timeout, c.timeUp).Stop()
 	_ = c.send(channel.Started, nil)
 
 	if c.Command.Stdin {
@@ -52,7 +52,7 @@ func (a *Agent) supervise(c *call, env environment, child *interpreter, endAll f
 	var exit channel.Exit
 	select {
 	case exit.Code = <-child.exit:
-	case <-deadline.C:
+	case <-c.inTime.Done():
 		exit.TimedOut = true
 		killAll()
 		exit.Code = <-child.exit

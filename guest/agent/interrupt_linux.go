@@ -43,8 +43,13 @@ func (s *session) await(c *call, w *work, older []int) (ended outcome) {
 	defer func() { ended.took = time.Since(began) }()
 	moment := time.NewTimer(briefCell)
 	defer moment.Stop()
-	for step := 0; ; {
+	for step, timeUp := 0, c.inTime.Done(); ; {
 		select {
+		case <-timeUp:
+			if timeUp = nil; step == 0 {
+				timer.Reset(0)
+			}
+			continue
 		case <-moment.C:
 			c.lingers()
 			continue

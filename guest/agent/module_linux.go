@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"net/http"
@@ -18,6 +19,8 @@ type ModuleRunner func(*ModuleCall) ModuleResult
 // ModuleCall is a request for a Wasm tool, with its inputs in memory.
 type ModuleCall struct {
 	*channel.Request
+	// InTime ends when the host says that the time is up.
+	InTime context.Context
 	// Started is called once the module is compiled. The host starts the tool's clock then.
 	Started  func()
 	Progress func(done, total int64, message string)
@@ -42,6 +45,7 @@ func (a *Agent) runModule(c *call) {
 	}
 	result := a.config.Modules(&ModuleCall{
 		Request:   c.Request,
+		InTime:    c.inTime,
 		Transport: c.dialer,
 		Started:   func() { _ = c.send(channel.Started, nil) },
 		Progress: func(done, total int64, message string) {

@@ -134,7 +134,7 @@ func (s *session) takeStdin(c *call) error {
 	return err
 }
 
-// run executes one cell. It runs beside the reading of requests, so that the host can interrupt it.
+// run executes one cell.
 func (s *session) run(c *call) {
 	s.cells++
 	c.brief = true

@@ -7,7 +7,7 @@
 //     That brings the code which reads one into memory, while no call waits for it.
 //  2. The host sends a [Request], then each input, as blobs (see [WriteBlob]).
 //  3. The agent sends [Started], [Exited], the reply's frames and [Done], in that order. The next
-//     Request may follow. Before that, a session's execution may get a Request that only has Interrupt.
+//     Request may follow. Before that, the host may send one that only has Interrupt or TimeUp.
 //
 // Every other stream belongs to one execution: one for a Command that streams its standard input or
 // output, and one for each [Connect].
@@ -26,7 +26,7 @@ import (
 )
 
 // Version is the payload of a [Ready] frame.
-const Version = "cordon-agent/3"
+const Version = "cordon-agent/4"
 
 // The agent's frames. They are lower case, and those of a tool's reply upper case.
 const (
@@ -56,7 +56,8 @@ const MaxValue = 64 << 10
 // Request describes one execution. Exactly one of Command and Module is set.
 type Request struct {
 	// Interrupt asks to stop the execution under way, if there still is one. It has no answer of its own.
-	Interrupt bool `json:",omitempty"`
+	// TimeUp likewise says that the execution has reached its time limit, by the host's clock.
+	Interrupt, TimeUp bool `json:",omitempty"`
 
 	Tool string
 	// Limits are the host's runtime.Limits.

@@ -76,7 +76,7 @@ func TestAnOldConfigurationsNetworkHolds(t *testing.T) {
 	wantError(t, o.call("parse_document", "url", "https://reports.invalid/private/pay.csv"), "denied")
 	wantParts(t, o.Run("audit", "--type", "request", "--grant", "reports").OK(), "/tides/oban.csv")
 	wantParts(t, o.Run("doctor").OK(), "secret issues", "secret maps", "at most 5 requests and 1 MiB", "pypi registry",
-		"POST https://issues.invalid/issues", "10.1.0.0/16", "writing even for external input")
+		"POST https://issues.invalid/issues", "10.1.0.0/16", "writing unasked")
 }
 
 func TestAnOldConfigurationsServerHolds(t *testing.T) {

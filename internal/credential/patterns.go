@@ -28,7 +28,7 @@ var patterns = []string{
 	"*.kdbx", "*.keychain", "*.keychain-db", "keyrings/*.keyring", "login data", "default/cookies", "network/cookies",
 	"logins.json", "key4.db", "cookies.sqlite",
 	// Agents and their clients. Cordon's own token is the first.
-	"cordon/http-token", "cordon/state/http-token", "cordon/config.toml", ".claude.json",
+	"cordon/http-token", "cordon/state/http-token", "cordon/approvals/*", "cordon/state/approvals/*", "cordon/config.toml", ".claude.json",
 	".credentials.json", "claude_desktop_config.json", ".mcp.json",
 	".cursor/mcp.json", ".vscode/mcp.json", ".codex/auth.json", ".gemini/oauth_creds.json", "huggingface/token",
 	"huggingface/stored_tokens", ".kaggle/kaggle.json",

@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/broker"
 	"github.com/cordon/cordon/runtime/internal/outcome"
 )
@@ -27,7 +28,7 @@ const (
 func (l *Log) Begin(ctx context.Context, call *runtime.Call) (context.Context, func(*runtime.Job) error, func(runtime.Outcome)) {
 	record := Record{
 		Time: time.Now(), Call: call.ID, Tool: call.Tool, Origin: call.Origin().String(),
-		Principal: call.Caller.Principal, Conversation: call.Caller.Conversation, Session: call.Session,
+		Principal: call.Caller.Principal, Conversation: call.Caller.Conversation, Session: call.Session, Question: call.Question,
 	}
 	var job *runtime.Job
 	digests := make(chan []Input, 1)
@@ -140,12 +141,25 @@ func (l *Log) Admit(event broker.Event) error {
 // Request implements [broker.Observer].
 func (l *Log) Request(event broker.Event) { l.appendSoon(requestRecord(event)) }
 
+// Question is for [approval.Options.Record].
+func (l *Log) Question(event approval.Event) {
+	record := Record{
+		Type: TypeQuestion, Time: time.Now(), Question: event.ID, Call: event.CallID, Tool: event.Tool,
+		Principal: event.Caller.Principal, Conversation: event.Caller.Conversation,
+		Method: event.Method, Host: event.Host, Path: event.Path, Secret: event.Secret, Reason: event.Reason,
+	}
+	if event.Answer != "" {
+		record.Type, record.Outcome, record.Reason = TypeAnswer, string(event.Answer), ""
+	}
+	_ = l.Append(record) // Append accounts for a loss, and a required log then refuses the action.
+}
+
 func requestRecord(event broker.Event) Record {
 	record := Record{
 		Type: TypeRequest, Time: event.Start, Call: event.CallID, Tool: event.Tool, Origin: event.Origin.String(),
 		Principal: event.Caller.Principal, Conversation: event.Caller.Conversation,
 		Method: event.Method, Host: event.Host, Path: event.Path, Status: event.Status, Sent: event.Sent, Received: event.Received,
-		Secret: event.Secret, Reason: event.Reason, Outcome: string(event.Outcome), DurationMS: runtime.Milliseconds(event.Duration),
+		Question: event.Question, Secret: event.Secret, Reason: event.Reason, Outcome: string(event.Outcome), DurationMS: runtime.Milliseconds(event.Duration),
 	}
 	if event.Grant != "" {
 		record.Grants = []string{event.Grant}

@@ -117,10 +117,11 @@ type Filter struct {
 // Validate refuses a misspelt value, which would pass for a log with nothing to show.
 func (f Filter) Validate() error {
 	for _, field := range [][3]string{
-		{"type", f.Type, "call request start gap"},
+		{"type", f.Type, "call request question answer start gap"},
 		{"tier", f.Tier, "wasm container gvisor microvm"},
 		{"origin", f.Origin, "internal external code"},
-		{"outcome", f.Outcome, "ok cancelled passed_on invalid_input unsupported denied tier_unavailable limit_exceeded timeout busy tool_failed allowed refused failed"},
+		{"outcome", f.Outcome, "ok cancelled passed_on invalid_input unsupported denied tier_unavailable limit_exceeded timeout busy tool_failed allowed refused failed " +
+			"accepted accepted_like declined unanswered client_lost withdrawn deferred redeemed"},
 	} {
 		if known := strings.Fields(field[2]); field[1] != "" && !slices.Contains(known, field[1]) {
 			return fmt.Errorf("the %s %q is not one of %s", field[0], field[1], strings.Join(known, ", "))

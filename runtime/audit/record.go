@@ -1,4 +1,4 @@
-// Package audit keeps one hash-chained JSON line for each call and each brokered request.
+// Package audit keeps one hash-chained JSON line for each call, brokered request, question and answer.
 //
 // A log is a folder of numbered segments. Any number of processes may append to it at once.
 package audit
@@ -20,6 +20,9 @@ const Version = 1
 const (
 	TypeCall    = "call"
 	TypeRequest = "request"
+	// TypeQuestion is written when a person is asked, and TypeAnswer when that has ended.
+	TypeQuestion = "question"
+	TypeAnswer   = "answer"
 	// TypeStart goes before a call or a request in a required log, so that none runs unrecorded.
 	TypeStart = "start"
 	// TypeGap stands for lines that a crash or a full disk kept out of the log.
@@ -44,6 +47,8 @@ type Record struct {
 	Conversation string `json:"conversation,omitempty"`
 	// Session is the start of the id of a session of run_code, which is not enough to use it.
 	Session string `json:"session,omitempty"`
+	// Question is the id of the one that the line is about, or that was asked about its call or request.
+	Question string `json:"question,omitempty"`
 
 	Module        string  `json:"module,omitempty"`
 	Image         string  `json:"image,omitempty"`
@@ -63,9 +68,10 @@ type Record struct {
 
 	// Grants labels the grants that were used.
 	Grants []string `json:"grants,omitempty"`
-	// Reason explains a call's tier, a request's refusal or failure, or a gap.
+	// Reason explains a call's tier, a request's refusal or failure, a question or a gap.
 	Reason string `json:"reason,omitempty"`
-	// Outcome is "ok", "cancelled", "passed_on" or an error code for a call, and a broker.Outcome for a request.
+	// Outcome is "ok", "cancelled", "passed_on" or an error code for a call, a broker.Outcome for a request,
+	// and an approval.Answer for an answer.
 	Outcome  string `json:"outcome,omitempty"`
 	ExitCode int    `json:"exit_code,omitempty"`
 	Killed   string `json:"killed,omitempty"`

@@ -59,7 +59,9 @@ type Event struct {
 	Method, Host, Path string
 	// Grant labels the grant that allowed the request, and Secret names the credential added to it.
 	Grant, Secret string
-	Outcome       Outcome
+	// Question is the id of the one that was asked about it, or whose yes covered it.
+	Question string
+	Outcome  Outcome
 	// Reason explains a refusal or a failure.
 	Reason string
 	// Status is the upstream's status code, or 0.

@@ -3,11 +3,13 @@ package broker
 import (
 	"fmt"
 	"net/http"
+	"net/netip"
 	"slices"
 	"strings"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker/internal/target"
+	"github.com/cordon/cordon/runtime/policy"
 )
 
 // refusal is the broker's own no, as opposed to a failure upstream.
@@ -16,6 +18,8 @@ type refusal struct {
 	reason string
 	// needs is the grant that would allow the request.
 	needs *Grant
+	// noYes says that it needed a person's yes.
+	noYes bool
 }
 
 func (r *refusal) Error() string { return r.reason }
@@ -65,30 +69,41 @@ func normalise(request *http.Request) (*target.Target, error) {
 	return t, nil
 }
 
-// choose returns the first rule that allows a request, and charges the request to it.
-func (s *Session) choose(request *http.Request, t *target.Target) (*rule, error) {
+// choose returns the rule under which a request goes, and the verdict on it. It charges the request to that rule.
+func (s *Session) choose(request *http.Request, t *target.Target) (*rule, policy.Verdict, error) {
 	var nearest error
+	var covering []*rule
+	// Whichever rule has room, one that names the host makes it named, and one that asks for reads is obeyed.
+	var shared policy.Facts
 	for i := range s.rules {
-		r := &s.rules[i]
-		switch {
+		switch r := &s.rules[i]; {
 		case !r.covers(request.Method, t):
 		case t.EncodedSlash && !r.encodedSlashes:
 			nearest = refusef(runtime.ErrDenied, "its path has an encoded slash. To allow it, add encoded_slashes = true to the grant %q", r.grant.label())
 		case !r.coversDestination(request):
 			nearest = refusef(runtime.ErrDenied, "its Destination header must be one URL that the grant %q covers too", r.grant.label())
-		case r.grant.Secret != "" && writes(request.Method) && s.origin != runtime.Internal && !r.grant.AllowUntrustedWrites:
-			nearest = refusef(runtime.ErrDenied, "a call of origin %s may not write with the secret %q. To allow it, add allow_untrusted_writes = true to the grant %q",
-				s.origin, r.grant.Secret, r.grant.label())
 		default:
-			if nearest = r.budget.take(request.ContentLength); nearest == nil {
-				return r, nil
+			covering, shared = append(covering, r), shared|r.facts&(policy.HostNamed|policy.AsksForReads)
+		}
+	}
+	for _, ruling := range []policy.Ruling{policy.Allow, policy.Ask} {
+		for _, r := range covering {
+			verdict := policy.Judge(policy.Action{Kind: kindOf(request), Facts: r.facts | shared})
+			if verdict.Ruling != ruling {
+				continue
+			}
+			// dial refuses such an address too, but only after a person has been asked in vain.
+			if addr, err := netip.ParseAddr(t.Host); err == nil && ruling == policy.Ask && !target.Reachable(addr, r.private) {
+				nearest = privateAddress(addr)
+			} else if nearest = r.budget.take(request.ContentLength); nearest == nil {
+				return r, verdict, nil
 			}
 		}
 	}
 	if nearest == nil {
-		return nil, &refusal{runtime.ErrDenied, "no grant allows it", suggest(request.Method, t)}
+		nearest = &refusal{code: runtime.ErrDenied, reason: "no grant allows it", needs: suggest(request.Method, t)}
 	}
-	return nil, nearest
+	return nil, policy.Verdict{}, nearest
 }
 
 // coversDestination checks the second place to which a WebDAV COPY or MOVE writes. The header goes

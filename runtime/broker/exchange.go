@@ -17,6 +17,7 @@ import (
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker/internal/target"
+	"github.com/cordon/cordon/runtime/policy"
 )
 
 // maxQuoted bounds each piece of a sandbox's text in an event or a message.
@@ -46,8 +47,9 @@ func (s *Session) RoundTrip(request *http.Request) (*http.Response, error) {
 	t, err := normalise(&in)
 	x.describe(&in, t)
 	var allowedBy *rule
+	var verdict policy.Verdict
 	if err == nil {
-		allowedBy, err = s.choose(&in, t)
+		allowedBy, verdict, err = s.choose(&in, t)
 	}
 	if s.watch != nil {
 		x.show(&in, err)
@@ -56,7 +58,7 @@ func (s *Session) RoundTrip(request *http.Request) (*http.Response, error) {
 		closeBody(request)
 		return nil, x.finish(err)
 	}
-	response, err := x.forward(&in, t, allowedBy)
+	response, err := x.forward(&in, t, allowedBy, verdict)
 	if err != nil {
 		closeBody(request)
 		return nil, x.finish(err)
@@ -104,7 +106,7 @@ func (x *exchange) show(request *http.Request, verdict error) {
 	if attempt.Header != nil && request.Host != "" {
 		attempt.Header.Set("Host", request.Host)
 	}
-	if body := request.Body; body != nil && body != http.NoBody {
+	if body := request.Body; hasBody(request) {
 		attempt.Body, _ = io.ReadAll(io.LimitReader(body, MaxWatchedBody)) // The next read meets the error again.
 		request.Body = readCloser{io.MultiReader(bytes.NewReader(bytes.Clone(attempt.Body)), body), body}
 	}
@@ -120,14 +122,9 @@ type readCloser struct {
 }
 
 // forward sends a request built afresh from the parts that were checked.
-func (x *exchange) forward(in *http.Request, t *target.Target, r *rule) (*http.Response, error) {
+func (x *exchange) forward(in *http.Request, t *target.Target, r *rule, verdict policy.Verdict) (*http.Response, error) {
 	s := x.session
 	x.event.Grant = r.grant.label()
-	if admit := s.broker.options.Admit; admit != nil {
-		if err := admit(x.event); err != nil {
-			return nil, refusef(runtime.ErrDenied, "%v", err)
-		}
-	}
 	transport, err := s.broker.transport(r, t.URL())
 	if err != nil {
 		return nil, err
@@ -137,8 +134,22 @@ func (x *exchange) forward(in *http.Request, t *target.Target, r *rule) (*http.R
 	x.release = func() { stop(); cancel() }
 
 	out := (&http.Request{Method: in.Method, URL: t.URL(), Header: endToEnd(in.Header)}).WithContext(ctx)
-	if in.Body != nil && in.Body != http.NoBody {
-		out.Body, out.ContentLength = readCloser{metered{in.Body, r.budget, &x.sent}, in.Body}, in.ContentLength
+	if hasBody(in) {
+		out.Body, out.ContentLength = in.Body, in.ContentLength
+	}
+	if r.grant.Secret != "" || s.secrets.Load() != nil {
+		askForScrubbable(out.Header) // A person sees the headers as they go out.
+	}
+	if err := x.clear(out, t, r, verdict); err != nil {
+		return nil, err
+	}
+	if admit := s.broker.options.Admit; admit != nil {
+		if err := admit(x.event); err != nil {
+			return nil, refusef(runtime.ErrDenied, "%v", err)
+		}
+	}
+	if out.Body != nil {
+		out.Body = readCloser{metered{out.Body, r.budget, &x.sent}, out.Body}
 	}
 	if r.grant.Secret != "" {
 		secret := s.broker.credentials[r.grant.Secret]
@@ -201,7 +212,7 @@ func (x *exchange) explain(event *Event, cause error) error {
 		if no.needs != nil {
 			message += fmt.Sprintf(". To allow it, add to the grants of %s: %s", event.Tool, x.quote(no.needs.inline()))
 		}
-		x.session.noteRefusal(message)
+		x.session.noteRefusal(message, no.noYes)
 		return runtime.Errorf(no.code, "%s", message)
 	}
 	event.Outcome, event.Reason = Failed, x.quote(cause.Error())

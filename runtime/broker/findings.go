@@ -65,7 +65,7 @@ func (c *credential) health() (status runtime.Status, detail, fix string) {
 // Risks says in what ways a valid grant is broad. A narrow one has none.
 func (g Grant) Risks() []string {
 	rules, err := g.rules(Registries{})
-	if err != nil || g.Preset == "" && (len(g.Paths) == 0 || len(g.methods()) == 0) {
+	if err != nil || g.allowsNothing() {
 		return nil
 	}
 	var risks []string
@@ -80,11 +80,11 @@ func (g Grant) Risks() []string {
 	note(strings.HasPrefix(r.host.Host, "*."), "it reaches every subdomain, whoever runs it")
 	note(everyPath && g.Writes(), "it can write to every path")
 	note(everyPath && !g.Writes() && g.Secret != "", "it can read all that the secret can")
-	note(g.Writes() && g.Secret != "" && g.AllowUntrustedWrites, "a hostile document or program can write with the secret")
+	note(g.AllowUntrustedWrites, "a hostile document or program can write, and nobody is asked")
 	note(r.host.Scheme == "http" && len(r.host.Addresses()) == 0, "it is not encrypted")
 	for _, prefix := range r.private {
 		note(prefix.Addr().IsLinkLocalUnicast() || prefix.Bits() == 0, "it reaches link-local addresses, where clouds serve credentials")
-		note(strings.HasPrefix(r.host.Host, "*") && !prefix.IsSingleIP(), "any name that it covers can lead into "+prefix.String())
+		note(r.host.Wild() && !prefix.IsSingleIP(), "any name that it covers can lead into "+prefix.String())
 	}
 	return risks
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker/internal/target"
+	"github.com/cordon/cordon/runtime/policy"
 )
 
 // Grant allows one tool some requests to one host, or read-only use of a package registry.
@@ -42,7 +43,8 @@ type Grant struct {
 	// Secret names the operator's [Secret] to add to each request. A grant never says where a value
 	// comes from, so a tool's manifest cannot read a file or run a command.
 	Secret string `toml:"secret,omitempty" json:"secret,omitempty"`
-	// AllowUntrustedWrites lets a call with external input or model code write with the secret.
+	// AskForReads has a person approve each read too. AllowUntrustedWrites lets all else pass with no question.
+	AskForReads          bool `toml:"ask_for_reads,omitempty" json:"ask_for_reads,omitempty"`
 	AllowUntrustedWrites bool `toml:"allow_untrusted_writes,omitempty" json:"allow_untrusted_writes,omitempty"`
 }
 
@@ -59,6 +61,10 @@ func (g Grant) methods() []string {
 		return []string{http.MethodGet, http.MethodHead}
 	}
 	return g.Methods
+}
+
+func (g Grant) allowsNothing() bool {
+	return g.Preset == "" && (len(g.methods()) == 0 || len(g.Paths) == 0)
 }
 
 func (g Grant) label() string { return cmp.Or(g.Name, g.Preset, g.Host) }
@@ -85,7 +91,7 @@ func (g Grant) String() string {
 	switch {
 	case g.Preset != "":
 		text = "download from the " + g.Preset + " registry"
-	case len(g.methods()) == 0 || len(g.Paths) == 0:
+	case g.allowsNothing():
 		return "nothing at " + g.Host + " (an empty list allows nothing)"
 	default:
 		host := g.Host
@@ -102,11 +108,14 @@ func (g Grant) String() string {
 	}
 	if g.Secret != "" {
 		text += fmt.Sprintf(", with the secret %q", g.Secret)
-		if g.Writes() && g.AllowUntrustedWrites {
-			text += ", writing even for external input and model code"
-		} else if g.Writes() {
-			text += ", writing for internal input only"
-		}
+	}
+	if g.AskForReads {
+		text += ", asking before each read"
+	}
+	if g.AllowUntrustedWrites {
+		text += ", writing unasked"
+	} else if g.Writes() {
+		text += ", asking before each write"
 	}
 	requests, bytes := g.limits()
 	return fmt.Sprintf("%s; at most %d requests and %s a call", text, requests, bytes)
@@ -115,6 +124,7 @@ func (g Grant) String() string {
 // rule is a grant, or one half of a preset, ready to match.
 type rule struct {
 	grant          Grant
+	facts          policy.Facts
 	host           target.HostPattern
 	paths          []*target.PathPattern
 	encodedSlashes bool
@@ -150,7 +160,7 @@ func (g Grant) compile(registries Registries) ([]rule, error) {
 	shared := newBudget(g)
 	rules := make([]rule, len(places))
 	for i, place := range places {
-		r := rule{grant: g, encodedSlashes: g.EncodedSlashes || place.EncodedSlashes, budget: shared}
+		r := rule{grant: g, facts: g.facts(), encodedSlashes: g.EncodedSlashes || place.EncodedSlashes, budget: shared}
 		if r.host, err = target.ParseHostPattern(place.Host); err != nil {
 			return nil, err
 		}
@@ -163,7 +173,7 @@ func (g Grant) compile(registries Registries) ([]rule, error) {
 		}
 		named := r.host.Addresses()
 		r.private = slices.Concat(named, private)
-		if g.Secret != "" && strings.HasPrefix(r.host.Host, "*") && strings.Count(r.host.Host, ".") < 2 {
+		if g.Secret != "" && r.host.Wild() && strings.Count(r.host.Host, ".") < 2 {
 			return nil, errors.New("it would send its secret to anyone's host: name the host")
 		}
 		if g.Secret != "" && r.host.Scheme == "http" && (len(named) == 0 || !named[0].Addr().IsLoopback()) {

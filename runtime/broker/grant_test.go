@@ -80,32 +80,6 @@ func TestARefusalNamesAGrantThatWorks(t *testing.T) {
 	has(t, send(c, "DELETE", strings.Replace(address, "*", "-", 1), ""), "Cordon refused")
 }
 
-func TestUntrustedCallsGetNoWritingCredential(t *testing.T) {
-	internal := []runtime.Input{{Origin: runtime.Internal}}
-	for _, c := range []struct {
-		call          runtime.Call
-		consent, want bool
-	}{
-		{runtime.Call{Inputs: internal}, false, true},
-		{runtime.Call{Inputs: []runtime.Input{internal[0], {}}}, false, false},
-		{runtime.Call{}, false, false},
-		{runtime.Call{Inputs: internal, RunsCode: true}, false, false},
-		{runtime.Call{RunsCode: true}, true, true},
-	} {
-		grant := withSecret(everything("GET", "POST"))
-		grant.AllowUntrustedWrites = c.consent
-		r := newRig(t, nil)
-		client := &http.Client{Transport: r.openFor(&c.call, grant)}
-		has(t, send(client, "GET", api, ""), "200 OK")
-		if got := send(client, "POST", api, "x"); c.want {
-			has(t, got, "200 OK")
-		} else {
-			has(t, got, "allow_untrusted_writes = true")
-			r.expect("upstream", &r.seen, "GET example.com/ Bearer "+token)
-		}
-	}
-}
-
 func TestLimits(t *testing.T) {
 	bothWays(t, func(t *testing.T, client func(*broker.Session) *http.Client) {
 		r := newRig(t, func(w http.ResponseWriter, request *http.Request) {

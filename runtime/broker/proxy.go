@@ -41,7 +41,7 @@ func (s *Session) ServeProxy(ctx context.Context, conn net.Conn) {
 	case s.connections <- struct{}{}:
 		defer func() { <-s.connections }()
 	default:
-		s.noteRefusal(fmt.Sprintf("Cordon refused a connection: a call may have %d open at once", maxConnections))
+		s.noteRefusal(fmt.Sprintf("Cordon refused a connection: a call may have %d open at once", maxConnections), false)
 		return
 	}
 	var authority string

@@ -22,6 +22,7 @@ import (
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/broker"
+	"github.com/cordon/cordon/runtime/approval"
 )
 
 const (
@@ -38,6 +39,9 @@ type rig struct {
 	server  *httptest.Server
 	options broker.Options
 	broker  *broker.Broker
+	desk *approval.Desk
+	// person agrees to everything, unless a test sets another.
+	person approval.Asker
 
 	mu                      sync.Mutex
 	names                   map[string][]string
@@ -48,6 +52,8 @@ type rig struct {
 func newRig(t testing.TB, handler http.HandlerFunc) *rig {
 	t.Setenv("API_TOKEN", token)
 	r := &rig{t: t, names: map[string][]string{"example.com": {publicIP}, "other.example.com": {publicIP}}}
+	r.desk = approval.New(approval.Options{Settings: approval.Settings{PerMinute: 1 << 20}})
+	r.person = func(context.Context, approval.Question) (approval.Answer, error) { return approval.Accepted, nil }
 	r.server = httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, request *http.Request) {
 		r.note(&r.seen, request.Method+" "+request.Host+request.RequestURI+" "+request.Header.Get("Authorization"))
 		if handler != nil {
@@ -109,12 +115,8 @@ func (r *rig) Request(event broker.Event) {
 }
 
 func (r *rig) open(grants ...broker.Grant) *broker.Session {
-	return r.openFor(&runtime.Call{ID: "c1", Tool: "probe"}, grants...)
-}
-
-func (r *rig) openFor(call *runtime.Call, grants ...broker.Grant) *broker.Session {
 	r.t.Helper()
-	session, _ := r.connect(&runtime.Job{Call: *call}, broker.Access{Grants: grants})
+	session, _ := r.through(broker.Access{Grants: grants})
 	return session
 }
 
@@ -131,6 +133,7 @@ func (r *rig) connect(job *runtime.Job, access broker.Access) (*broker.Session, 
 		}
 		r.t.Cleanup(func() { _ = r.broker.Close() })
 	}
+	access.Clear = r.desk.Open(r.t.Context(), r.person, new(runtime.Clock)).Clear
 	end, err := r.broker.Gateway(access)(job)
 	if err != nil {
 		r.t.Fatal(err)

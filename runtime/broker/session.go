@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/broker/internal/scrub"
 )
 
@@ -20,6 +21,8 @@ const (
 	maxRefused = 10_000
 	// maxListed bounds [Session.Refusals].
 	maxListed = 20
+	// maxDenials bounds [runtime.Result.Denied].
+	maxDenials = 5
 	// maxConnections bounds a session's open proxy connections.
 	maxConnections = 256
 )
@@ -35,7 +38,10 @@ type Session struct {
 	secrets      atomic.Pointer[scrub.Set]
 	watch        func(Attempt)
 	onRefusal    func(string)
-	connections  chan struct{}
+	clear        func(context.Context, approval.Action) (string, error)
+	// maxHeld bounds the body of a request that waits for a person.
+	maxHeld     runtime.Size
+	connections chan struct{}
 
 	ctx    context.Context
 	cancel context.CancelFunc
@@ -45,6 +51,8 @@ type Session struct {
 	mu       sync.Mutex
 	refused  int
 	refusals []string
+	// denials are the first few distinct refusals for want of a person's yes.
+	denials []string
 }
 
 var _ runtime.Network = (*Session)(nil)
@@ -71,6 +79,8 @@ type Access struct {
 	Watch func(Attempt)
 	// Refused, when set, gets the first few distinct refusals as they come. Otherwise they join the call's outcome.
 	Refused func(message string)
+	// Clear is [approval.Petition.Clear]. Without it, a request that needs a person is refused.
+	Clear func(context.Context, approval.Action) (question string, _ error)
 }
 
 // Gateway returns the way out for a job.
@@ -80,7 +90,7 @@ func (b *Broker) Gateway(access Access) runtime.Gateway {
 		if err != nil {
 			return nil, err
 		}
-		job.Network, s.watch, s.onRefusal = s, access.Watch, access.Refused
+		job.Network, s.watch, s.onRefusal, s.clear = s, access.Watch, access.Refused, access.Clear
 		if progress := job.Progress; progress != nil {
 			job.Progress = func(done, total int64, message string) { progress(done, total, s.ScrubText(message)) }
 		}
@@ -107,22 +117,26 @@ func (s *Session) scrubLines(echo func(runtime.Stream, string)) func(runtime.Str
 // end closes the session, and returns its call's outcome without secrets.
 func (s *Session) end(result *runtime.Result, err error) (*runtime.Result, error) {
 	s.Close()
-	var refusals []string
+	var refusals, denials []string
 	if s.onRefusal == nil {
-		refusals = s.Refusals()
+		refusals, denials = s.Refusals(), s.denials
 	}
 	if err == nil {
 		s.scrub(result)
-		result.Warnings = append(result.Warnings, refusals...)
+		result.Warnings = append(result.Warnings, slices.DeleteFunc(refusals, func(refusal string) bool { return slices.Contains(denials, refusal) })...)
+		result.Denied = strings.Join(denials, "\n")
 		return result, nil
 	}
-	message := err.Error()
-	for _, refusal := range refusals {
+	code, message := runtime.AsError(err).Code, err.Error()
+	if len(denials) > 0 {
+		code = runtime.ErrDenied
+	}
+	for _, refusal := range slices.Concat(denials, refusals) {
 		if !strings.Contains(message, refusal) {
 			message += "\n" + refusal
 		}
 	}
-	return nil, runtime.Errorf(runtime.AsError(err).Code, "%s", s.ScrubText(message)).Because(err)
+	return nil, runtime.Errorf(code, "%s", s.ScrubText(message)).Because(err)
 }
 
 // Open returns the network of a call, whose ID, tool and inputs must be final. With no grants the
@@ -133,7 +147,7 @@ func (b *Broker) Open(call *runtime.Call, grants []Grant) (*Session, error) {
 		return nil, runtime.Errorf(runtime.ErrInvalidInput, "%s: %w", call.Tool, err)
 	}
 	s := &Session{broker: b, callID: call.ID, tool: call.Tool, caller: call.Caller, origin: call.Origin(), rules: rules,
-		connections: make(chan struct{}, maxConnections)}
+		connections: make(chan struct{}, maxConnections), maxHeld: call.Limits.Or(runtime.DefaultLimits()).Input}
 	s.ctx, s.cancel = context.WithCancel(context.Background())
 	for _, grant := range grants {
 		s.env = append(s.env, b.options.Registries.env(grant.Preset)...)
@@ -191,9 +205,12 @@ func (s *Session) GrantsUsed() []string {
 	return used
 }
 
-func (s *Session) noteRefusal(message string) {
+func (s *Session) noteRefusal(message string, noYes bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if noYes && len(s.denials) < maxDenials && !slices.Contains(s.denials, message) {
+		s.denials = append(s.denials, message)
+	}
 	if s.refused++; s.refused == maxRefused {
 		s.list(fmt.Sprintf("the network was cut off after %d refused requests", maxRefused))
 		s.cancel()

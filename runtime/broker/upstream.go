@@ -101,8 +101,7 @@ func (b *Broker) dial(ctx context.Context, scheme, address string, private []net
 	}
 	allowed := slices.DeleteFunc(slices.Clone(found), func(addr netip.Addr) bool { return !target.Reachable(addr, private) })
 	if len(allowed) == 0 {
-		addr := found[0].Unmap()
-		return nil, refusef(runtime.ErrDenied, "%s is a private, loopback or link-local address. To allow it, add addresses = [%q] to the grant, or for a preset to [network.registries]", addr, addr)
+		return nil, privateAddress(found[0].Unmap())
 	}
 	var conn net.Conn
 	for i, addr := range allowed {
@@ -125,6 +124,10 @@ func (b *Broker) dial(ctx context.Context, scheme, address string, private []net
 		err = fmt.Errorf("%w: for plain HTTP, set network.proxy_resolves, or let the proxy tunnel to that port", err)
 	}
 	return conn, err
+}
+
+func privateAddress(addr netip.Addr) error {
+	return refusef(runtime.ErrDenied, "%s is a private, loopback or link-local address. To allow it, add addresses = [%q] to the grant, or for a preset to [network.registries]", addr, addr)
 }
 
 // tunnel connects to address through the operator's proxy.

@@ -15,6 +15,7 @@ import (
 	"github.com/cordon/cordon/internal/tomlfile"
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/manifest"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
@@ -44,12 +45,13 @@ type Config struct {
 	Tools      map[string]toolbox.Settings `toml:"tools"`
 	Principals map[string]Principal        `toml:"principals"`
 
-	Images     Images     `toml:"images"`
-	Containers Containers `toml:"containers"`
-	MicroVM    MicroVM    `toml:"microvm"`
-	Network    Network    `toml:"network"`
-	Audit      Audit      `toml:"audit"`
-	Servers    Servers    `toml:"servers"`
+	Images     Images            `toml:"images"`
+	Containers Containers        `toml:"containers"`
+	MicroVM    MicroVM           `toml:"microvm"`
+	Network    Network           `toml:"network"`
+	Approval   approval.Settings `toml:"approval"`
+	Audit      Audit             `toml:"audit"`
+	Servers    Servers           `toml:"servers"`
 
 	file tomlfile.File
 }
@@ -117,7 +119,7 @@ func (c *Config) settle() error {
 	}
 	c.Server.TokenFile = c.absolute(c.Server.TokenFile)
 	for key, value := range map[string]int64{
-		"outputs.quota": int64(c.Outputs.Quota), "sessions.count": int64(c.Sessions.Count),
+		"outputs.quota": int64(c.Outputs.Quota), "sessions.count": int64(c.Sessions.Count), "approval.per_minute": int64(c.Approval.PerMinute),
 		"documents.depth": int64(c.Documents.Depth), "documents.members": int64(c.Documents.Members), "documents.expanded": int64(c.Documents.Expanded),
 	} {
 		if value < 0 {

@@ -1,4 +1,5 @@
-// Package policy decides which tier runs a call. It is a table and a pure function over it.
+// Package policy decides which tier runs a call, and which actions need a person. Each is a table and a
+// pure function over it.
 package policy
 
 import (

@@ -22,6 +22,7 @@ var commandCases = []contractCase{
 	{"Dialogue", dialogue},
 	{"OutputFiles", outputFiles},
 	{"StragglersEndBeforeTheFilesAreRead", stragglers},
+	{"StoppedClock", commandStoppedClock},
 	{"Cancellation", cancellation},
 	{"ConcurrentCalls", concurrentCalls},
 }

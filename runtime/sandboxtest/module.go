@@ -36,6 +36,7 @@ var moduleCases = []contractCase{
 	{"Trap", moduleTrap},
 	{"Malformed", moduleMalformed},
 	{"Timeout", moduleTimeout},
+	{"StoppedClock", moduleStoppedClock},
 	{"Cancellation", moduleCancellation},
 	{"Limits", moduleLimits},
 	{"NothingOfAnEarlierCall", moduleFresh},

@@ -17,6 +17,7 @@ var sessionCases = []contractCase{
 	{"BackgroundOutput", inSession(backgroundOutput)},
 	{"Interrupts", inSession(sessionInterrupts)},
 	{"Cancellation", inSession(sessionCancellation)},
+	{"StoppedClock", inSession(sessionStoppedClock)},
 	{"Restarts", inSession(sessionRestarts)},
 	{"NetworkOnlyInCalls", inSession(sessionNetwork)},
 	{"PythonNotebook", inSession(func(s *suite) { s.all(pythonNotebookCases); savesTheLatestFigure(s) })},

@@ -5,11 +5,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/internal/progress"
 	"github.com/cordon/cordon/runtime/toolbox"
 )
@@ -31,39 +33,61 @@ func CallerOf(request mcp.Request) runtime.Caller {
 // Handler returns the handler of each of a toolbox's tools, wrapped ones too.
 func Handler(box *toolbox.Toolbox) mcp.ToolHandler {
 	return func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-		call := toolbox.Request{
-			Tool: request.Params.Name, Args: request.Params.Arguments, Caller: CallerOf(request), Session: request.Session, MaxSize: replySize(request.ClientInfo()),
+		if r, ok := ctx.Value(roundsKey{}).(*rounds); ok && inRounds(request) && (showsForms(request.ClientCapabilities()) || request.Params.RequestState != "") {
+			return r.serve(ctx, box, request)
 		}
-		if token := request.Params.GetProgressToken(); token != nil {
-			reporter := progress.Start(ctx, request.Session.NotifyProgress, token)
-			defer reporter.Stop()
-			call.Progress, call.Echo = reporter.Report, func(_ runtime.Stream, text string) {
-				// A session's code may print as it is interrupted, and the client has forgotten the token by then.
-				if ctx.Err() == nil {
-					reporter.Print(text)
-				}
-			}
-		}
-		awaitTurn(ctx, request.Extra)
-		reply, err := box.Call(ctx, call)
-		// Such an error is a wrapped server's own answer, which passes as it is.
-		if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Error() == err.Error() {
-			return nil, answer
-		}
-		switch {
-		case errors.Is(err, toolbox.ErrNoTool):
-			return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %.200q", call.Tool)}
-		case err == nil && reply.Relayed != nil:
-			return reply.Relayed, nil
-		case err == nil:
-			return present(reply), nil
-		}
-		result := failure(runtime.AsError(err))
-		if box.Owner(call.Tool) == nil {
-			result.StructuredContent = nil // It would have to fit the wrapped tool's own output schema.
-		}
-		return result, nil
+		var watching audience
+		defer watching.attend(ctx, request)()
+		return call(ctx, box, request, AskerOf(request), &watching)
 	}
+}
+
+// audience takes a call's progress to the request that waits for it now.
+type audience struct {
+	atomic.Pointer[progress.Reporter]
+}
+
+func (a *audience) attend(ctx context.Context, request *mcp.CallToolRequest) (leave func()) {
+	token := request.Params.GetProgressToken()
+	if token == nil {
+		return func() {}
+	}
+	reporter := progress.Start(ctx, request.Session.NotifyProgress, token)
+	a.Store(reporter)
+	return reporter.Stop
+}
+
+func call(ctx context.Context, box *toolbox.Toolbox, request *mcp.CallToolRequest, ask approval.Asker, watching *audience) (*mcp.CallToolResult, error) {
+	use := toolbox.Request{
+		Tool: request.Params.Name, Args: request.Params.Arguments, Caller: CallerOf(request), Session: request.Session, Ask: ask, MaxSize: replySize(request.ClientInfo()),
+	}
+	if watching.Load() != nil {
+		use.Progress = func(done, total float64, message string) { watching.Load().Report(done, total, message) }
+		use.Echo = func(_ runtime.Stream, text string) { watching.Load().Print(text) }
+	}
+	awaitTurn(ctx, request.Extra)
+	reply, err := box.Call(ctx, use)
+	// Such an error is a wrapped server's own answer, which passes as it is.
+	if answer, ok := errors.AsType[*jsonrpc.Error](err); ok && answer.Error() == err.Error() {
+		return nil, answer
+	}
+	switch {
+	case errors.Is(err, toolbox.ErrNoTool):
+		return nil, &jsonrpc.Error{Code: jsonrpc.CodeInvalidParams, Message: fmt.Sprintf("unknown tool %.200q", use.Tool)}
+	case err != nil:
+		return refusal(box, use.Tool, err), nil
+	case reply.Relayed != nil:
+		return reply.Relayed, nil
+	}
+	return present(reply), nil
+}
+
+func refusal(box *toolbox.Toolbox, tool string, err error) *mcp.CallToolResult {
+	result := failure(runtime.AsError(err))
+	if box.Owner(tool) == nil {
+		result.StructuredContent = nil // It would have to fit the wrapped tool's own output schema.
+	}
+	return result
 }
 
 // byPrincipal gives each principal the list of its own tools.

@@ -110,6 +110,8 @@ func (s *Server) shareable() error {
 func (l *Listener) Serve(ctx context.Context) error {
 	goruntime.GOMAXPROCS(runtime.Processors + min(l.server.options.Toolbox.Dispatcher().Quota().Concurrency, 256))
 	l.server.mcp.AddReceivingMiddleware(followRequests)
+	ctx, stop := withRounds(ctx)
+	defer stop()
 	go l.dismiss(ctx)
 	protocol, patience := l.guard(l.recorded(l.protocol())), l.options.Patience
 	mux := http.NewServeMux()

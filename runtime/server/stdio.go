@@ -49,6 +49,8 @@ func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) er
 
 // Stdio is [Server.ServeStdio] for any MCP server, whose calls may bring this much input.
 func Stdio(ctx context.Context, server *mcp.Server, dispatcher *runtime.Dispatcher, in io.Reader, out io.Writer, input runtime.Size) error {
+	ctx, stop := withRounds(ctx)
+	defer stop()
 	conn := &lines{
 		tooLarge: func() { _ = dispatcher.Refuse(ctx, runtime.Call{Tool: messageTool}, runtime.ErrLimitExceeded) },
 		out:      out, limit: maxMessage(input), incoming: make(chan jsonrpc.Message), closed: make(chan struct{}),

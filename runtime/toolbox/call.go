@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/broker"
 )
 
@@ -22,6 +23,8 @@ type Request struct {
 	Caller runtime.Caller
 	// Session, when set, is the client to which a wrapped server's own messages go.
 	Session *mcp.ServerSession
+	// Ask, when set, reaches the person behind the caller.
+	Ask approval.Asker
 
 	// Files, Program and Tier are the operator's, never the model's. Files need no root: they are the
 	// document of parse_document, or more files for run_code.
@@ -73,6 +76,8 @@ func (t *Toolbox) Call(ctx context.Context, request Request) (*Reply, error) {
 		if err != nil {
 			return nil, err
 		}
+		in.clock = new(runtime.Clock)
+		in.petition = t.options.Desk.Open(ctx, request.Ask, in.clock)
 		return in.tool.run(ctx, in)
 	})
 	if err != nil {

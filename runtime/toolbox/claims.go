@@ -69,7 +69,7 @@ func describeClaims(tools []*Tool) string {
 func (in *invocation) claimant(file runtime.File) *invocation {
 	for _, tool := range in.box.current.Load().tools {
 		if !in.lists && tool.declared != nil && tool.declared.Claims.Match(file.Name, file.Data) && in.box.Permit(in.Caller.Principal, tool.Name) == nil {
-			return &invocation{Request: in.Request, id: in.id, box: in.box, tool: tool, values: in.values}
+			return &invocation{Request: in.Request, id: in.id, box: in.box, tool: tool, values: in.values, petition: in.petition, clock: in.clock}
 		}
 	}
 	return nil

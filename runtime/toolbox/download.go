@@ -99,7 +99,7 @@ func (in *invocation) download(ctx context.Context) (got downloaded, err error) 
 		return got, err
 	}
 	defer func() { _, err = end(&runtime.Result{}, err) }()
-	ctx, cancel := context.WithTimeout(ctx, job.Limits.Timeout)
+	ctx, cancel := in.clock.WithTimeout(ctx, job.Limits.Timeout, nil)
 	defer cancel()
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, in.values.Text("url"), nil)
 	if err != nil {

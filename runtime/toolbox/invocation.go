@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/broker"
 	"github.com/cordon/cordon/runtime/internal/convert"
 	"github.com/cordon/cordon/runtime/manifest"
@@ -21,6 +22,9 @@ type invocation struct {
 	roots  *roots.Roots
 	tool   *Tool
 	values manifest.Values
+	// petition puts the questions of all the request's calls, and stops clock meanwhile.
+	petition *approval.Petition
+	clock    *runtime.Clock
 	// told holds the warnings that a document gets once, however many of its members earn them.
 	told []string
 	// opened counts the files opened so far.
@@ -54,7 +58,7 @@ func (in *invocation) settle(job *runtime.Job) *runtime.Job {
 	}
 	// The grants of parse_document are for its download. No parser has them.
 	if len(in.tool.Grants) > 0 && in.tool.Name != parseDocumentName {
-		job.Gateway = in.gateway
+		job.Gateway, job.Clock = in.gateway, in.clock
 	}
 	return job
 }
@@ -63,7 +67,7 @@ func (in *invocation) gateway(job *runtime.Job) (func(*runtime.Result, error) (*
 	if in.box.options.Broker == nil {
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s has network grants, and this program has no broker", in.tool.Name)
 	}
-	return in.box.options.Broker.Gateway(broker.Access{Grants: in.tool.Grants})(job)
+	return in.box.options.Broker.Gateway(broker.Access{Grants: in.tool.Grants, Clear: in.petition.Clear})(job)
 }
 
 // open finds what a file argument names. The dispatcher reads it, once the call is admitted.

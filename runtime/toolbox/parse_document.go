@@ -124,7 +124,7 @@ func (in *invocation) conversion() *convert.Conversion {
 		},
 		Budget: convert.Budget{
 			Depth: cmp.Or(settings.Depth, 5), Members: cmp.Or(settings.Members, convert.DefaultMembers),
-			Expanded: cmp.Or(settings.Expanded, runtime.GiB), Timeout: cmp.Or(settings.Timeout.Duration, 10*time.Minute),
+			Expanded: cmp.Or(settings.Expanded, runtime.GiB), Timeout: cmp.Or(settings.Timeout.Duration, 10*time.Minute), Clock: in.clock,
 		},
 		OCR: convert.OCR{Image: cmp.Or(settings.OCRImage, nativeImage), Languages: cmp.Or(strings.Join(settings.OCRLanguages, "+"), "eng")},
 	}

@@ -32,7 +32,7 @@ type Reply struct {
 	Files    []Output       `json:"files,omitzero"`
 	Warnings []string       `json:"warnings"`
 	Sandbox  runtime.Report `json:"sandbox"`
-	// Error is set beside what was kept, when a program was killed at a limit or output was lost.
+	// Error is set beside what was kept, when a person did not agree, a program was killed at a limit, or output was lost.
 	Error *runtime.Error `json:"error,omitempty"`
 	// Relayed is a wrapped server's own result, which an MCP client gets in place of all the rest.
 	Relayed *mcp.CallToolResult `json:"-"`
@@ -135,6 +135,9 @@ func (in *invocation) reply(ctx context.Context, job *runtime.Job, result *runti
 			Stderr:   shorten("stderr.txt", result.Stderr, room.Share(1, 4)),
 			ExitCode: result.ExitCode,
 		}
+	}
+	if result.Denied != "" {
+		reply.Fail(runtime.Errorf(runtime.ErrDenied, "%s", result.Denied))
 	}
 	if result.Killed != "" {
 		reply.Fail(runtime.KillError(job, result.Killed))

@@ -59,7 +59,7 @@ func (t *Toolbox) runCode() *Tool {
 		for i, grant := range grants {
 			allowed[i] = grant.String()
 		}
-		network = "The network allows only: " + strings.Join(allowed, "; ") + "."
+		network = "The network allows only: " + strings.Join(allowed, "; ") + ". A request may wait for the user's approval, so give it no time-out."
 	}
 	return &Tool{
 		Name: runCodeName, Title: "Run code",

@@ -16,6 +16,7 @@ import (
 	"github.com/google/jsonschema-go/jsonschema"
 
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/broker"
 	"github.com/cordon/cordon/runtime/internal/paging"
 	"github.com/cordon/cordon/runtime/manifest"
@@ -33,6 +34,8 @@ type Options struct {
 	Outputs *outputs.Store
 	// Broker carries the requests of tools that have grants.
 	Broker *broker.Broker
+	// Desk asks a person where the policy says so. By default it keeps no question for later.
+	Desk *approval.Desk
 	// Principals holds what single principals get in place of the Roots and all the tools.
 	Principals map[string]Principal
 
@@ -129,6 +132,9 @@ func New(options Options) *Toolbox {
 
 // Empty returns a Toolbox for wrapped servers alone.
 func Empty(options Options) *Toolbox {
+	if options.Desk == nil {
+		options.Desk = approval.New(approval.Options{})
+	}
 	t := &Toolbox{options: options, builtIn: map[string]*Tool{}}
 	t.sessions.Sessions, t.sessions.of = options.Sessions.orDefaults(), map[string][]*session{}
 	sets := []*roots.Roots{options.Roots}
@@ -142,6 +148,9 @@ func Empty(options Options) *Toolbox {
 
 // Dispatcher returns the one that runs the tools' calls.
 func (t *Toolbox) Dispatcher() *runtime.Dispatcher { return t.options.Dispatcher }
+
+// Desk returns the one that puts the calls' questions.
+func (t *Toolbox) Desk() *approval.Desk { return t.options.Desk }
 
 // Outputs returns the store of the files that calls write, or nil.
 func (t *Toolbox) Outputs() *outputs.Store { return t.options.Outputs }

@@ -20,7 +20,11 @@ import (
 // newRequest describes the call, and places a Command's files when the tier shows them by a mount.
 func (l *lease) newRequest(ctx context.Context, call *runtime.Job) (request *channel.Request, err error) {
 	request = &channel.Request{Tool: call.Tool}
-	if request.Limits, err = json.Marshal(call.Limits); err != nil {
+	limits := call.Limits
+	if call.Clock != nil {
+		limits.Timeout = untilTimeUp
+	}
+	if request.Limits, err = json.Marshal(limits); err != nil {
 		return nil, err
 	}
 	if call.Network != nil {

@@ -19,21 +19,6 @@ import (
 	"github.com/cordon/cordon/runtime"
 )
 
-// The agent kills the tool at its deadline. These bound an agent that does not, and are wide enough
-// for an emulated guest on a busy host.
-var (
-	// grace is the time to report a tool's end.
-	grace = 15 * time.Second
-	// startTime is the time to start a tool.
-	startTime = time.Minute
-)
-
-const (
-	// transferTime is added for each byte of a file, and compileTime for each byte of a module.
-	transferTime = time.Second / (1 << 20)
-	compileTime  = 2 * time.Minute / (1 << 20)
-)
-
 var (
 	errDeadline = errors.New("the host's deadline passed")
 	errLost     = errors.New("the sandbox was lost")
@@ -48,8 +33,7 @@ type run struct {
 	// kills counts the processes that were killed for memory before the execution.
 	kills int64
 
-	deadline time.Time
-	watchdog *time.Timer
+	timing
 
 	started, ended time.Time
 	exit           *channel.Exit
@@ -77,11 +61,10 @@ func (l *lease) run(ctx context.Context, call *runtime.Job) (*runtime.Result, er
 		r.kills, l.waited = l.MemoryKills(), 0
 	}
 	l.used = true
-	r.watchdog = time.AfterFunc(time.Hour, func() { l.end(errDeadline) })
-	r.setDeadline(time.Now().Add(startAllowance(request)))
+	r.setDeadline(call.Clock.Now().Add(startAllowance(request)))
 
 	err = r.converse(ctx, request)
-	r.watchdog.Stop()
+	r.callOff()
 	stopped := context.Cause(l.life)
 	if err != nil {
 		l.end(err)
@@ -108,26 +91,11 @@ func (r *run) converse(ctx context.Context, request *channel.Request) (err error
 	if r.call.Session != "" {
 		defer r.interruptAt(ctx)()
 	}
+	defer r.stopClock()
 	if err = r.readFrames(ctx); err != nil {
 		_ = r.conn.Close()
 	}
 	return err
-}
-
-// interruptAt asks the agent to stop a session's code when ctx ends, which has closed the network already.
-// After stop, nothing more is written.
-func (r *run) interruptAt(ctx context.Context) (stop func()) {
-	asked := make(chan *time.Timer, 1)
-	unneeded := context.AfterFunc(ctx, func() {
-		late := time.AfterFunc(startTime, func() { r.end(errDeadline) })
-		_ = channel.WriteJSON(r.control, channel.Request{Interrupt: true, Limits: []byte("{}")})
-		asked <- late
-	})
-	return func() {
-		if !unneeded() {
-			(<-asked).Stop()
-		}
-	}
 }
 
 // relay joins a Command's stream to the job's standard input and output, and returns the function
@@ -165,17 +133,6 @@ func (r *run) relay(stdio io.ReadWriteCloser) (finish func()) {
 	}
 }
 
-func startAllowance(request *channel.Request) time.Duration {
-	allowance := startTime
-	for _, blob := range request.Blobs() {
-		allowance += time.Duration(len(*blob)) * transferTime
-	}
-	for _, blob := range request.Module.Blobs() {
-		allowance += time.Duration(len(*blob)) * compileTime
-	}
-	return min(allowance, 30*time.Minute)
-}
-
 // newDecoder leaves room for the frames' own bytes: the limits are on what the tool made.
 func newDecoder(call *runtime.Job) *wire.Decoder {
 	decoder := runtime.NewDecoder(call)
@@ -185,11 +142,6 @@ func newDecoder(call *runtime.Job) *wire.Decoder {
 	}
 	decoder.MaxBytes += decoder.MaxBytes/1024 + 2*wire.MaxWarnings*wire.MaxField + channel.MaxValue
 	return decoder
-}
-
-func (r *run) setDeadline(deadline time.Time) {
-	r.deadline = deadline
-	r.watchdog.Reset(time.Until(deadline))
 }
 
 // readFrames returns nil after the agent's last frame.
@@ -215,7 +167,7 @@ func (r *run) handle(ctx context.Context, kind wire.Kind, payload []byte) error 
 	switch {
 	case kind == channel.Started && running && r.started.IsZero():
 		r.started = time.Now()
-		r.setDeadline(r.started.Add(r.call.Limits.Timeout + grace))
+		r.startClock()
 	case kind == channel.Exited && running:
 		r.exit, r.ended = &channel.Exit{}, time.Now()
 		if err := json.Unmarshal(payload, r.exit); err != nil {
@@ -311,6 +263,8 @@ func (r *run) settle(err, stopped error) error {
 		return runtime.Errorf(runtime.ErrToolFailed, "the sandbox of %s broke the protocol, and was destroyed: %w", call.Tool, err)
 	case err != nil:
 		return runtime.DecodeError(call, err)
+	case r.exit.Fault != nil && r.timeUp:
+		return runtime.TimeoutError(call)
 	case r.exit.Fault != nil:
 		// The other codes state facts about the host, which a sandbox cannot know.
 		allowed := []runtime.ErrorCode{runtime.ErrInvalidInput, runtime.ErrUnsupported, runtime.ErrLimitExceeded, runtime.ErrTimeout}

@@ -66,6 +66,8 @@ type Budget struct {
 	Depth, Members int
 	Expanded       runtime.Size
 	Timeout        time.Duration
+	// Clock, when set, is the one by which Timeout runs out.
+	Clock *runtime.Clock
 }
 
 // node is a parsed file. Its pieces match the parts of its reply.
@@ -95,7 +97,7 @@ func (c *Conversion) Run(ctx context.Context, file runtime.File) (*Document, err
 	top, report := &node{result: result}, result.Sandbox
 	if len(result.Reply.Parts) > 0 {
 		late := runtime.Errorf(runtime.ErrTimeout, "the document's attachments and scans took more than %s: select less, or raise documents.timeout", c.Budget.Timeout)
-		budgeted, cancel := context.WithTimeoutCause(ctx, c.Budget.Timeout, late)
+		budgeted, cancel := c.Budget.Clock.WithTimeout(ctx, c.Budget.Timeout, late)
 		defer cancel()
 		scans := c.expand(budgeted, top, 1)
 		if report, err = c.recognize(budgeted, top, scans); ctx.Err() != nil || err != nil {

@@ -26,6 +26,8 @@ func Name(call *runtime.Call, o runtime.Outcome) string {
 		return PassedOn
 	case o.Err != nil:
 		return string(runtime.AsError(o.Err).Code)
+	case o.Result.Denied != "":
+		return string(runtime.ErrDenied)
 	case o.Result.Killed == runtime.KilledTimeout:
 		return string(runtime.ErrTimeout)
 	case o.Result.Killed != "" || o.Result.Lost != "" || o.Result.Truncated:

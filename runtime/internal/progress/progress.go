@@ -44,7 +44,10 @@ func Start(ctx context.Context, notify Notify, token any) *Reporter {
 	r.latest.Message = "started"
 	go r.run(func(params mcp.ProgressNotificationParams) {
 		params.ProgressToken = token
-		_ = notify(ctx, &params) // The reply meets the same fault, and reports it.
+		// A session's code may print as it is interrupted, and the client has forgotten the token by then.
+		if ctx.Err() == nil {
+			_ = notify(ctx, &params) // The reply meets the same fault, and reports it.
+		}
 	})
 	return r
 }

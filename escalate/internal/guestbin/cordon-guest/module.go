@@ -29,7 +29,7 @@ func runModule(request *agent.ModuleCall) agent.ModuleResult {
 		_ = tier.Close()
 		debug.FreeOSMemory() // The sandbox has room for one execution.
 	}
-	ctx, call := context.Background(), newCall(request)
+	ctx, call := request.InTime, newCall(request)
 	err := json.Unmarshal(request.Limits, &call.Limits)
 	if err == nil {
 		tier, err = compile(ctx, request.Module, call.Module)

@@ -37,6 +37,9 @@ func (p HostPattern) Match(e Endpoint) bool {
 	return p.Scheme == e.Scheme && p.Port == e.Port && (p.Host == e.Host || wild && strings.HasSuffix(e.Host, suffix))
 }
 
+// Wild reports whether p covers more than one host.
+func (p HostPattern) Wild() bool { return strings.HasPrefix(p.Host, "*") }
+
 // Addresses returns what p names outright: its own address, or loopback for "localhost".
 func (p HostPattern) Addresses() []netip.Prefix {
 	if p.Host == "localhost" {

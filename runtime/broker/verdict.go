@@ -1,0 +1,106 @@
+package broker
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+
+	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
+	"github.com/cordon/cordon/runtime/broker/internal/target"
+	"github.com/cordon/cordon/runtime/policy"
+)
+
+// facts returns what the grant tells the policy about the requests that it covers.
+func (g Grant) facts() policy.Facts {
+	host, _ := target.ParseHostPattern(g.Host) // A preset has none, and any other has been checked.
+	return policy.Granted | policy.HostNamed.If(!host.Wild()) | policy.AsksForReads.If(g.AskForReads) | policy.WritesUnasked.If(g.AllowUntrustedWrites)
+}
+
+// Verdicts returns those on the requests that the grant covers: on its reads, if it has any, and on the rest.
+func (g Grant) Verdicts() (verdicts []policy.Verdict) {
+	if g.allowsNothing() {
+		return []policy.Verdict{policy.Judge(policy.Action{})}
+	}
+	if slices.ContainsFunc(g.methods(), func(method string) bool { return !writes(method) }) {
+		verdicts = append(verdicts, policy.Judge(policy.Action{Kind: policy.Read, Facts: g.facts()}))
+	}
+	return append(verdicts, policy.Judge(policy.Action{Kind: policy.Send, Facts: g.facts()}))
+}
+
+// WritesUnasked reports whether the grant lets any request but a read pass with no question.
+func (g Grant) WritesUnasked() bool { return g.AllowUntrustedWrites && !g.allowsNothing() }
+
+func hasBody(request *http.Request) bool { return request.Body != nil && request.Body != http.NoBody }
+
+func kindOf(request *http.Request) policy.Kind {
+	if writes(request.Method) || hasBody(request) {
+		return policy.Send
+	}
+	return policy.Read
+}
+
+// clear holds a request until a person agrees, if its verdict says so. What is shown takes the place of
+// the request's body, so that nothing else can go out.
+func (x *exchange) clear(out *http.Request, t *target.Target, r *rule, verdict policy.Verdict) error {
+	s, event := x.session, &x.event
+	if verdict.Ruling == policy.Allow {
+		return nil
+	} else if s.clear == nil {
+		return refusef(runtime.ErrDenied, "it is %s, and there is nobody to ask", verdict.Reason)
+	}
+	action := approval.Action{
+		Subject: approval.Subject{Caller: s.caller, CallID: s.callID, Tool: s.tool, Method: event.Method, Host: event.Host, Path: event.Path, Secret: r.grant.Secret},
+		Verdict: verdict, Headline: fmt.Sprintf("may %s send this request, with no credential of yours?", s.tool),
+		Like: fmt.Sprint("request ", out.Method, t.String(), t.Path, " ", kindOf(out), " ", r.grant.Secret), LikeText: "this method, host and path",
+		Parts: func() ([]approval.Part, error) { return x.hold(out, r) },
+	}
+	if r.grant.Secret != "" {
+		action.Headline = fmt.Sprintf("may %s send this request, with your credential %q?", s.tool, r.grant.Secret)
+	}
+	if verdict.Once {
+		action.Like, action.LikeText = "host "+t.String(), "all reads from this host"
+	}
+	var err error
+	if event.Question, err = s.clear(out.Context(), action); errors.Is(err, approval.ErrNoYes) {
+		return &refusal{code: runtime.ErrDenied, reason: err.Error(), noYes: true}
+	}
+	return err
+}
+
+// hold reads a request's body into memory, and returns the whole request as a person sees it.
+func (x *exchange) hold(out *http.Request, r *rule) ([]approval.Part, error) {
+	var body []byte
+	if limit := x.session.maxHeld; hasBody(out) {
+		var err error
+		if out.ContentLength <= int64(limit) {
+			body, err = io.ReadAll(io.LimitReader(out.Body, int64(limit)+1))
+		}
+		switch size := max(int64(len(body)), out.ContentLength); {
+		case err != nil:
+			return nil, fmt.Errorf("its body broke off: %w", err)
+		case size > int64(limit):
+			return nil, refusef(runtime.ErrLimitExceeded, "its body is larger than %s, which is the most that can wait for a person: send less, or raise limits.input", limit)
+		case size != int64(len(body)):
+			return nil, fmt.Errorf("its body broke off: %w", context.Canceled)
+		case !r.budget.fits(size):
+			return nil, r.budget.tooManyBytes()
+		}
+		_ = out.Body.Close()
+		if out.Body, out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body)); len(body) == 0 {
+			out.Body = nil
+		}
+	}
+	var header bytes.Buffer
+	// The body's own length goes out, whatever the sandbox's header says.
+	_ = out.Header.WriteSubset(&header, map[string]bool{"Content-Length": true}) // A Buffer takes all.
+	return []approval.Part{
+		{Title: "Request", Text: []byte(out.Method + " " + out.URL.String()), Whole: true},
+		{Title: "Headers", Text: bytes.ReplaceAll(header.Bytes(), []byte("\r\n"), []byte("\n"))},
+		{Title: fmt.Sprintf("Body, %d bytes", len(body)), Text: body},
+	}, nil
+}
