@@ -105,7 +105,7 @@ func TestPresetsLetCodeInstallAndNotPublish(t *testing.T) {
 	u := cordontest.New(t)
 	u.Need(runtime.MicroVM)
 	registry := newRegistry(t, u, "")
-	u.Configure("limits.timeout = '10m'\ntools.run_code.grants = [{ preset = 'pypi' }, { preset = 'npm' }]\n" + registry.settings)
+	u.Configure(patient + documented(t, "preset") + registry.settings)
 	output := u.Run("exec", u.Write("install.sh", `set -e
 pip install greeter
 npm install @test/greeter
@@ -116,6 +116,9 @@ curl -sS -X PUT "${npm_config_registry}@test%2fgreeter"
 curl -sS `+registry.URL+`/private`))
 	mustHave(t, output.OK(), "python works", "node works", "Cordon refused PUT", "Cordon refused GET "+registry.URL+"/private")
 	mustLack(t, strings.Join(registry.requests(), "\n"), "PUT", "POST", "/private")
+	if questions := records(t, u, "--type", "question"); len(questions) > 0 {
+		t.Errorf("%+v", questions)
+	}
 }
 
 func TestParseDocumentTakesAURLUnderAGrant(t *testing.T) {

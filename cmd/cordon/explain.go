@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/urfave/cli/v2"
@@ -37,6 +39,7 @@ type explanation struct {
 type judgedCall struct {
 	Tool string `json:"tool"`
 	policy.Verdict
+	Destinations map[string][]string `json:"destinations,omitempty"`
 }
 
 type judgedGrant struct {
@@ -91,7 +94,7 @@ func (h *host) explain(ctx context.Context, request toolbox.Request) (*explanati
 			if err != nil {
 				return nil, err
 			}
-			e.calls = append(e.calls, judgedCall{d.Name, verdict})
+			e.calls = append(e.calls, judgedCall{d.Name, verdict, lock.AcceptedLabel(d.Name).Destinations})
 		}
 	}
 	for _, dir := range lock.Shares {
@@ -130,6 +133,9 @@ func (e *explanation) String() string {
 	var calls []string
 	for _, call := range e.calls {
 		calls = append(calls, fmt.Sprintf("%+.100q  %s: %s", call.Tool, call.Ruling, call.Reason))
+		for _, name := range slices.Sorted(maps.Keys(call.Destinations)) {
+			calls = append(calls, fmt.Sprintf("  with no link, %+q may be %+q", name, call.Destinations[name]))
+		}
 	}
 	if len(calls) > 0 {
 		row("calls", calls...)

@@ -21,8 +21,8 @@ import (
 	"testing"
 
 	"github.com/cordon/cordon/runtime"
-	"github.com/cordon/cordon/runtime/broker"
 	"github.com/cordon/cordon/runtime/approval"
+	"github.com/cordon/cordon/runtime/broker"
 )
 
 const (
@@ -39,7 +39,7 @@ type rig struct {
 	server  *httptest.Server
 	options broker.Options
 	broker  *broker.Broker
-	desk *approval.Desk
+	desk    *approval.Desk
 	// person agrees to everything, unless a test sets another.
 	person approval.Asker
 
