@@ -19,6 +19,7 @@ JOBS = {
     "files in and out": "runtime/roots/... runtime/outputs/... internal/credential/...",
     "MCP and its tokens": "runtime/server/... runtime/progress/...",
     "the network and secrets": "runtime/broker/...",
+    "asking a person": "runtime/approval",
     "third-party servers": "runtime/thirdparty/... guest/watch/...",
     "the log, metrics and traces": "runtime/audit/... runtime/telemetry/...",
     "the Wasm tier": "wasm/... tools",
