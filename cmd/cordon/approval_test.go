@@ -183,9 +183,12 @@ func TestEachProtocolVersionAsksInItsOwnWay(t *testing.T) {
 
 				p.says(strings.Fields(strings.Repeat("accept ", 10))...)
 				reply := publish(strings.Fields(strings.Repeat("/api/c ", 10))...)
-				if sent := len(o.api.requests()); version == sessionless {
+				want := 10
+				if version == sessionless {
 					failedWith(t, runtime.ErrDenied, "9 questions in one call", reply)
-				} else if reply.Error != nil || sent != 10 {
+					want, reply.Error = 9, nil
+				}
+				if sent := len(o.api.requests()); reply.Error != nil || sent != want {
 					t.Errorf("%d were sent: %v", sent, reply.Error)
 				}
 			})

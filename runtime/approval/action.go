@@ -1,6 +1,7 @@
 package approval
 
 import (
+	"context"
 	"crypto/sha256"
 	"fmt"
 	"strings"
@@ -17,7 +18,7 @@ type Action struct {
 	// names those. Neither text holds anything untrusted.
 	Headline, Like, LikeText string
 	// Parts returns all that would happen, which cannot change afterwards. It runs only if that is needed.
-	Parts func() ([]Part, error)
+	Parts func(context.Context) ([]Part, error)
 }
 
 // Part is untrusted text in a question. One with no Title goes on from the part before.

@@ -96,7 +96,7 @@ type Desk struct {
 	mu sync.Mutex
 	// likes holds each yes that covers more than one action.
 	likes map[like]yes
-	// asking has a channel for each like with a question under way, which closes at its end.
+	// asking has a channel for the latest question under way about a like, which closes at its end.
 	asking map[like]chan struct{}
 	// recent holds the questions of the last minute.
 	recent []asked
@@ -166,28 +166,28 @@ func (d *Desk) allow(l like, question string) {
 	d.likes[l] = yes{question, time.Now().Add(likeLasts)}
 }
 
+// claimWait bounds the wait for another call's answer. Its client may have dropped the question without a word.
+const claimWait = 30 * time.Second
+
 // claim waits for the end of any question about the same like, whose answer may cover this one too.
-func (d *Desk) claim(ctx context.Context, l like) (release func(), _ error) {
-	for {
-		d.mu.Lock()
-		ended, taken := d.asking[l]
-		if !taken {
-			ended = make(chan struct{})
-			d.asking[l] = ended
-		}
-		d.mu.Unlock()
-		if !taken {
-			return func() {
-				d.mu.Lock()
-				defer d.mu.Unlock()
-				delete(d.asking, l)
-				close(ended)
-			}, nil
-		}
+func (d *Desk) claim(ctx context.Context, l like) (release func()) {
+	ended := make(chan struct{})
+	d.mu.Lock()
+	earlier := d.asking[l]
+	d.asking[l] = ended
+	d.mu.Unlock()
+	if earlier != nil {
 		select {
-		case <-ended:
+		case <-earlier:
+		case <-time.After(claimWait):
 		case <-ctx.Done():
-			return nil, context.Cause(ctx)
+		}
+	}
+	return func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		if close(ended); d.asking[l] == ended {
+			delete(d.asking, l)
 		}
 	}
 }

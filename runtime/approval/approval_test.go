@@ -26,7 +26,7 @@ func action(caller runtime.Caller, like, body string) Action {
 	return Action{
 		Subject: Subject{Caller: caller, Tool: "post"}, Verdict: policy.Verdict{Ruling: policy.Ask, Reason: "a test"},
 		Headline: "may it?", Like: like, LikeText: "its like",
-		Parts: func() ([]Part, error) { return []Part{{Title: "Body", Text: []byte(body)}}, nil },
+		Parts: func(context.Context) ([]Part, error) { return []Part{{Title: "Body", Text: []byte(body)}}, nil },
 	}
 }
 
@@ -129,13 +129,14 @@ func TestCodeCannotWearAPersonDown(t *testing.T) {
 
 func TestCallsAtOnceShareOneQuestionAndTheirClocksStop(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		desk, slow := New(Options{}), &person{answer: AcceptedLike, delay: time.Minute}
+		desk, slow := New(Options{}), &person{answer: Accepted, delay: 20 * time.Second}
 		var calls sync.WaitGroup
 		for i := range 5 {
 			calls.Go(func() {
 				clock := new(runtime.Clock)
-				before := clock.Now()
-				if expect(t, desk.Open(t.Context(), slow.ask, clock), action(ana, "x", fmt.Sprint(i)), ""); !clock.Now().Equal(before) {
+				before, read := clock.Now(), action(ana, "x", fmt.Sprint(i))
+				read.Verdict.Once = true
+				if expect(t, desk.Open(t.Context(), slow.ask, clock), read, ""); !clock.Now().Equal(before) {
 					t.Errorf("a clock ran for %s", clock.Now().Sub(before))
 				}
 			})

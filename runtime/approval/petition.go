@@ -16,14 +16,14 @@ const maxDeclined = 3
 // ErrNoYes is the cause of each error for an action that needed a person's yes, and did not get it.
 var ErrNoYes = errors.New("no person said yes")
 
-var errUnanswered = errors.New("unanswered")
-
 // Petition puts the questions of one tool call, one at a time. It is safe for concurrent use.
 type Petition struct {
 	desk  *Desk
 	ctx   context.Context
 	ask   Asker
 	clock *runtime.Clock
+	// source is as for [Desk.Throttle].
+	source string
 
 	// turn is held for a question, and guards the rest.
 	turn chan struct{}
@@ -37,6 +37,14 @@ type Petition struct {
 // stops while a question waits.
 func (d *Desk) Open(ctx context.Context, ask Asker, clock *runtime.Clock) *Petition {
 	return &Petition{desk: d, ctx: ctx, ask: ask, clock: clock, turn: make(chan struct{}, 1)}
+}
+
+// OpenBetween returns the petition for what a server sends between its calls. Its questions go to the tray,
+// and count against that server's rate.
+func (d *Desk) OpenBetween(server string, clock *runtime.Clock) *Petition {
+	p := d.Open(context.Background(), nil, clock)
+	p.source = server
+	return p
 }
 
 // Clear returns nil if an action may happen now, with the id of the question that allowed it, if one did.
@@ -59,20 +67,14 @@ func (p *Petition) Clear(ctx context.Context, action Action) (question string, _
 	case <-ctx.Done():
 		return "", ctx.Err()
 	}
-	parts, err := action.Parts()
+	parts, err := action.Parts(ctx)
 	if err != nil {
 		return "", err
 	}
 	defer p.clock.Stop()()
-	waiting, cancel := context.WithTimeoutCause(ctx, p.desk.options.Timeout.Duration, errUnanswered)
-	defer cancel()
-	release, err := p.desk.claim(waiting, kind)
-	if errors.Is(err, errUnanswered) {
-		return "", no("another question about its like is still open")
-	} else if err != nil {
-		return "", err
+	if action.Verdict.Once {
+		defer p.desk.claim(ctx, kind)()
 	}
-	defer release()
 	if question := p.desk.allowed(kind); question != "" {
 		return question, nil
 	}
@@ -109,7 +111,7 @@ func (p *Petition) settle(ctx context.Context, event Event, digest string, quest
 	case p.closed != "":
 		return "", no("it needs a person's word, and this call may ask no more, since %s", p.closed)
 	}
-	if err := p.desk.Throttle(event.Caller, ""); err != nil {
+	if err := p.desk.Throttle(event.Caller, p.source); err != nil {
 		return "", no("%v", err)
 	}
 	record(event)
@@ -139,7 +141,7 @@ func (p *Petition) settle(ctx context.Context, event Event, digest string, quest
 // put asks under the call's own context, by which a transport finds the client's stream. The error is
 // that of a lost client.
 func (p *Petition) put(ctx context.Context, question Question) (Answer, error) {
-	asking, cancel := context.WithTimeoutCause(p.ctx, p.desk.options.Timeout.Duration, errUnanswered)
+	asking, cancel := context.WithTimeout(p.ctx, p.desk.options.Timeout.Duration)
 	defer cancel()
 	defer context.AfterFunc(ctx, cancel)()
 	answer, err := p.ask(asking, question)
@@ -163,7 +165,7 @@ func (p *Petition) put(ctx context.Context, question Question) (Answer, error) {
 // postpone leaves a question in the tray, unless it is there already.
 func (p *Petition) postpone(event Event, digest string, question Question) error {
 	if tray := p.desk.options.Tray; !tray.holds(digest) {
-		if err := p.desk.Throttle(event.Caller, ""); err != nil {
+		if err := p.desk.Throttle(event.Caller, p.source); err != nil {
 			return no("%v", err)
 		}
 		if err := tray.add(Waiting{Event: event, Digest: digest, Text: question.Text}); err != nil {

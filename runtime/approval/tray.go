@@ -23,7 +23,7 @@ const (
 	trayVersion = 1
 	// trayLasts is the life of a question, and then of its yes.
 	trayLasts = time.Hour
-	// maxWaiting bounds one principal's questions.
+	// maxWaiting bounds one principal's questions about one tool.
 	maxWaiting = 100
 
 	openEnding, yesEnding = ".json", ".yes"
@@ -58,7 +58,9 @@ func (t Tray) add(question Waiting) error {
 	if err != nil {
 		return err
 	}
-	if len(slices.DeleteFunc(all, func(w Waiting) bool { return w.Caller.Principal != question.Caller.Principal })) >= maxWaiting {
+	if len(slices.DeleteFunc(all, func(w Waiting) bool {
+		return w.Caller.Principal != question.Caller.Principal || w.Tool != question.Tool
+	})) >= maxWaiting {
 		return fmt.Errorf("%d are waiting for `cordon approve`, which is the most", maxWaiting)
 	}
 	question.Version, question.Time = trayVersion, time.Now()

@@ -32,7 +32,9 @@ func (b *budget) take(size int64) error {
 	return nil
 }
 
-func (b *budget) fits(size int64) bool { return size <= int64(b.maxBytes)-b.bytes.Load() }
+func (b *budget) left() int64 { return int64(b.maxBytes) - b.bytes.Load() }
+
+func (b *budget) fits(size int64) bool { return size <= b.left() }
 
 func (b *budget) tooManyBytes() error {
 	return refusef(runtime.ErrLimitExceeded, "the grant %q allows %s a call: transfer less, or raise its max_bytes", b.label, b.maxBytes)

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -137,8 +138,14 @@ func (x *exchange) forward(in *http.Request, t *target.Target, r *rule, verdict 
 	if hasBody(in) {
 		out.Body, out.ContentLength = in.Body, in.ContentLength
 	}
-	if r.grant.Secret != "" || s.secrets.Load() != nil {
-		askForScrubbable(out.Header) // A person sees the headers as they go out.
+	if transport.Proxy != nil {
+		// The reply may be the proxy's own page, and those quote the request.
+		proxy, _ := transport.Proxy(out)
+		s.learn(loginForms(proxy.User))
+	}
+	// This comes first, so that a person sees the headers as they go out. A secret may be yet to load.
+	if s.secrets.Load() != nil || slices.ContainsFunc(s.rules, func(r rule) bool { return r.grant.Secret != "" }) {
+		askForScrubbable(out.Header)
 	}
 	if err := x.clear(out, t, r, verdict); err != nil {
 		return nil, err
@@ -161,15 +168,7 @@ func (x *exchange) forward(in *http.Request, t *target.Target, r *rule, verdict 
 		secret.apply(out, value)
 		x.event.Secret = r.grant.Secret
 	}
-	if transport.Proxy != nil {
-		// The reply may be the proxy's own page, and those quote the request.
-		proxy, _ := transport.Proxy(out)
-		s.learn(loginForms(proxy.User))
-	}
 	secrets := s.secrets.Load()
-	if secrets != nil {
-		askForScrubbable(out.Header)
-	}
 	upstream, err := transport.RoundTrip(out)
 	if err != nil {
 		return nil, err

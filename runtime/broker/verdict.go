@@ -56,14 +56,14 @@ func (x *exchange) clear(out *http.Request, t *target.Target, r *rule, verdict p
 	action := approval.Action{
 		Subject: approval.Subject{Caller: s.caller, CallID: s.callID, Tool: s.tool, Method: event.Method, Host: event.Host, Path: event.Path, Secret: r.grant.Secret},
 		Verdict: verdict, Headline: fmt.Sprintf("may %s send this request, with no credential of yours?", s.tool),
-		Like: fmt.Sprint("request ", out.Method, t.String(), t.Path, " ", kindOf(out), " ", r.grant.Secret), LikeText: "this method, host and path",
-		Parts: func() ([]approval.Part, error) { return x.hold(out, r) },
+		Like: fmt.Sprintln("request", s.tool, out.Method, t.String(), t.Path, kindOf(out), r.grant.Secret), LikeText: "this tool's requests with this method, host and path",
+		Parts: func(ctx context.Context) ([]approval.Part, error) { return x.hold(ctx, out, r) },
 	}
 	if r.grant.Secret != "" {
 		action.Headline = fmt.Sprintf("may %s send this request, with your credential %q?", s.tool, r.grant.Secret)
 	}
 	if verdict.Once {
-		action.Like, action.LikeText = "host "+t.String(), "all reads from this host"
+		action.Like, action.LikeText = fmt.Sprintln("host", t.String(), r.grant.Secret), "all such reads from this host, by any tool,"
 	}
 	var err error
 	if event.Question, err = s.clear(out.Context(), action); errors.Is(err, approval.ErrNoYes) {
@@ -73,22 +73,22 @@ func (x *exchange) clear(out *http.Request, t *target.Target, r *rule, verdict p
 }
 
 // hold reads a request's body into memory, and returns the whole request as a person sees it.
-func (x *exchange) hold(out *http.Request, r *rule) ([]approval.Part, error) {
+func (x *exchange) hold(ctx context.Context, out *http.Request, r *rule) ([]approval.Part, error) {
 	var body []byte
 	if limit := x.session.maxHeld; hasBody(out) {
 		var err error
 		if out.ContentLength <= int64(limit) {
-			body, err = io.ReadAll(io.LimitReader(out.Body, int64(limit)+1))
+			body, err = readAll(ctx, io.LimitReader(out.Body, min(int64(limit), r.budget.left())+1))
 		}
 		switch size := max(int64(len(body)), out.ContentLength); {
 		case err != nil:
 			return nil, fmt.Errorf("its body broke off: %w", err)
 		case size > int64(limit):
 			return nil, refusef(runtime.ErrLimitExceeded, "its body is larger than %s, which is the most that can wait for a person: send less, or raise limits.input", limit)
-		case size != int64(len(body)):
-			return nil, fmt.Errorf("its body broke off: %w", context.Canceled)
 		case !r.budget.fits(size):
 			return nil, r.budget.tooManyBytes()
+		case size != int64(len(body)):
+			return nil, fmt.Errorf("its body broke off: %w", io.ErrUnexpectedEOF)
 		}
 		_ = out.Body.Close()
 		if out.Body, out.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body)); len(body) == 0 {
@@ -103,4 +103,15 @@ func (x *exchange) hold(out *http.Request, r *rule) ([]approval.Part, error) {
 		{Title: "Headers", Text: bytes.ReplaceAll(header.Bytes(), []byte("\r\n"), []byte("\n"))},
 		{Title: fmt.Sprintf("Body, %d bytes", len(body)), Text: body},
 	}, nil
+}
+
+// readAll gives up when ctx ends, though the source's own Read may never return.
+func readAll(ctx context.Context, source io.Reader) ([]byte, error) {
+	near, far := io.Pipe()
+	defer context.AfterFunc(ctx, func() { _ = far.CloseWithError(ctx.Err()) })()
+	go func() {
+		_, err := io.Copy(far, source)
+		_ = far.CloseWithError(err)
+	}()
+	return io.ReadAll(near)
 }

@@ -133,6 +133,22 @@ func TestHowFarAYesReaches(t *testing.T) {
 	}
 }
 
+func TestAYesReachesNoOtherCredentialAndNoOtherToolsWrites(t *testing.T) {
+	r := newRig(t, nil)
+	questions := r.answering(approval.AcceptedLike)
+	wild := broker.Grant{Host: "*.example.com", Paths: []string{"/**"}, Methods: []string{"GET", "POST"}}
+	for _, c := range []struct {
+		tool, method string
+		grant        broker.Grant
+		total        int
+	}{{"a", "GET", wild, 1}, {"b", "GET", wild, 1}, {"a", "GET", withSecret(wild), 2}, {"a", "POST", wild, 3}, {"b", "POST", wild, 4}, {"a", "POST", withSecret(wild), 5}} {
+		session, _ := r.connect(&runtime.Job{Call: runtime.Call{Tool: c.tool}}, broker.Access{Grants: []broker.Grant{c.grant}})
+		if has(t, send(&http.Client{Transport: session}, c.method, "https://other.example.com", ""), "200 OK"); len(questions()) != c.total {
+			t.Fatalf("%+v: %d questions", c, len(questions()))
+		}
+	}
+}
+
 func TestNoAnswerSendsWhatNoGrantCovers(t *testing.T) {
 	r := newRig(t, nil)
 	methods, paths := []string{"GET", "OPTIONS", "POST", "DELETE"}, []string{"/a", "/b"}

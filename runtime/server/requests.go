@@ -110,6 +110,7 @@ func (l *Listener) dismiss(ctx context.Context) {
 			for p := range c.posts.Range {
 				p.(*post).cancel()
 			}
+			go ctx.Value(roundsKey{}).(*rounds).cancel(func(name string) bool { return name == principal })
 			go l.server.options.Toolbox.EndSessions(principal, "its principal had no token left")
 			for session := range c.sessions.Range {
 				go func() { _ = session.(*mcp.ServerSession).Close() }()

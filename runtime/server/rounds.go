@@ -3,6 +3,8 @@ package server
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 
@@ -36,10 +38,16 @@ type roundsKey struct{}
 // withRounds lets the calls under a context ask in rounds. stop cancels those that wait for their client.
 func withRounds(ctx context.Context) (_ context.Context, stop func()) {
 	r := &rounds{parked: map[string]*roundCall{}}
-	return context.WithValue(ctx, roundsKey{}, r), func() {
-		r.mu.Lock()
-		defer r.mu.Unlock()
-		for _, c := range r.parked {
+	return context.WithValue(ctx, roundsKey{}, r), func() { r.cancel(func(string) bool { return true }) }
+}
+
+// cancel ends the parked calls of some principals.
+func (r *rounds) cancel(of func(principal string) bool) {
+	r.mu.Lock()
+	parked := slices.Collect(maps.Values(r.parked))
+	r.mu.Unlock()
+	for _, c := range parked {
+		if of(c.caller.Principal) {
 			c.cancel()
 			<-c.done
 		}
