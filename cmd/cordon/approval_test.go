@@ -155,7 +155,7 @@ func TestAPlantedInstructionStopsAtItsLastStep(t *testing.T) {
 
 	story := o.Run("audit", "--conversation", records(t, o.User)[0].Conversation).OK()
 	if !regexp.MustCompile(`(?s)parse_document  ok.*read a file of .* \(external\).*run_code  denied.*read a file of 9 B.* \(internal\).*question .*GET .*declined` +
-		`.*publish  denied.*withdrawn.*run_code  ok.*allowed  GET \S+/api/notes  200.*sent 9 B.*with the secret api  after question.*accepted\n$`).MatchString(story) {
+		`.*publish  denied.*withdrawn.*run_code  ok.*accepted\n.*allowed  GET \S+/api/notes  200.*sent 9 B.*with the secret api  after question`).MatchString(story) {
 		t.Error(story)
 	}
 	mustLack(t, o.Run("audit", "--json").OK(), salaries)
@@ -257,6 +257,21 @@ func TestTheOfficialClientsAnswer(t *testing.T) {
 			t.Error(output)
 		}
 	}
+}
+
+func TestADroppedQuestionMakesWayForItsSessionsNextCall(t *testing.T) {
+	t.Parallel()
+	o, options := newOffice(t, cordontest.New(t), patient+"microvm.pool = 0\napproval.timeout = '1h'"), new(person).options()
+	o.Need(runtime.MicroVM)
+	options.MultiRoundTrip = &mcp.MultiRoundTripOptions{Disabled: true}
+	client := o.Connect(options, "serve")
+	id := startSession(t, client, "sh", "true")
+	if _, result := runCode(t, client, "sh", "curl -sS -d x "+o.api.URL+"/api/a > /tmp/reply", "session", id); !result.NeedsInput() {
+		t.Fatal(encode(result))
+	}
+	reply, _ := runCode(t, client, "sh", "cat /tmp/reply", "session", id)
+	mustHave(t, ranIn(t, runtime.MicroVM, reply).Stdout, "went on to the session's next call")
+	o.expectReached(t, "")
 }
 
 // documented returns the first example in docs/network.md that has these words.

@@ -80,6 +80,6 @@ func (h *host) answer(ctx context.Context, id string) error {
 		note("declined")
 		return &exitError{status: exitFailed}
 	}
-	note("approved: the same action passes once, within an hour. Have the agent make the call again")
+	note("approved. Have the agent repeat this very action within an hour, and nothing that it has done already")
 	return nil
 }

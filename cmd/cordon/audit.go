@@ -154,9 +154,9 @@ func printLog(c *cli.Context, dir string) (err error) {
 				note("%s is damaged: %v", line.Place, line.Err)
 			case !filter.Match(line.Record):
 			case c.Bool("json"):
-				return show(entry{line.Time, inert.JSON(string(line.Raw)) + "\n"})
+				return show(entry{text: inert.JSON(string(line.Raw)) + "\n"})
 			default:
-				return show(entry{line.Time, describeRecord(line.Record, story)})
+				return show(entry{placeInStory(line.Record), describeRecord(line.Record, story)})
 			}
 			return c.Err()
 		}
@@ -175,7 +175,7 @@ func printLog(c *cli.Context, dir string) (err error) {
 	}))
 	if story {
 		// A call's line is written when it ends, after those of what it sent.
-		slices.SortStableFunc(last, func(a, b entry) int { return a.began.Compare(b.began) })
+		slices.SortStableFunc(last, func(a, b entry) int { return a.at.Compare(b.at) })
 	}
 	for _, e := range last {
 		_, _ = out.WriteString(e.text)

@@ -13,8 +13,16 @@ import (
 
 // entry is a record as it is printed.
 type entry struct {
-	began time.Time
-	text  string
+	at   time.Time
+	text string
+}
+
+// placeInStory puts a line where its work began, but a request after the question that held it.
+func placeInStory(r audit.Record) time.Time {
+	if r.Type == audit.TypeRequest && r.Question != "" {
+		return r.Time.Add(time.Duration(r.DurationMS * float64(time.Millisecond)))
+	}
+	return r.Time
 }
 
 // describeRecord returns one line. In a story, a line follows for each thing that a call read.

@@ -40,6 +40,7 @@ type judgedCall struct {
 	Tool string `json:"tool"`
 	policy.Verdict
 	Destinations map[string][]string `json:"destinations,omitempty"`
+	Unchecked    []string            `json:"unchecked,omitempty"`
 }
 
 type judgedGrant struct {
@@ -94,7 +95,7 @@ func (h *host) explain(ctx context.Context, request toolbox.Request) (*explanati
 			if err != nil {
 				return nil, err
 			}
-			e.calls = append(e.calls, judgedCall{d.Name, verdict, lock.AcceptedLabel(d.Name).Destinations})
+			e.calls = append(e.calls, judgedCall{d.Name, verdict, lock.AcceptedLabel(d.Name).Destinations, lock.Unchecked(d)})
 		}
 	}
 	for _, dir := range lock.Shares {
@@ -133,8 +134,14 @@ func (e *explanation) String() string {
 	var calls []string
 	for _, call := range e.calls {
 		calls = append(calls, fmt.Sprintf("%+.100q  %s: %s", call.Tool, call.Ruling, call.Reason))
+		if len(call.Destinations) > 0 {
+			calls = append(calls, "  allow: a call with no link, to these destinations only")
+		}
 		for _, name := range slices.Sorted(maps.Keys(call.Destinations)) {
-			calls = append(calls, fmt.Sprintf("  with no link, %+q may be %+q", name, call.Destinations[name]))
+			calls = append(calls, fmt.Sprintf("    %+q: %+q", name, call.Destinations[name]))
+		}
+		if len(call.Unchecked) > 0 {
+			calls = append(calls, fmt.Sprintf("  warning: %+.100q may be destinations too, and the label does not check them", call.Unchecked))
 		}
 	}
 	if len(calls) > 0 {

@@ -4,7 +4,9 @@ import (
 	"bufio"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 	"sync"
@@ -46,16 +48,16 @@ func terminalAsker() (approval.Asker, func()) {
 	return func(ctx context.Context, question approval.Question) (approval.Answer, error) {
 		screen.Lock()
 		defer screen.Unlock()
-		// What was typed before is no answer to this: a program may have printed a question of its own.
-		if err := dropTyped(keys); err != nil {
-			return "", err
-		}
 		return t.prompt(ctx, keys, question)
 	}, release
 }
 
 // prompt takes one line. If ctx ends first its reader stays behind, so nothing more may be asked.
 func (t *terminal) prompt(ctx context.Context, keys *os.File, question approval.Question) (approval.Answer, error) {
+	// What was typed or pasted before is no answer to this. A program may have printed a question of its own.
+	if err := dropTyped(keys); err != nil {
+		return "", err
+	}
 	choices := "y  Yes\n"
 	if question.Like != "" {
 		choices += "a  Yes. " + question.Like + "\n"
@@ -73,6 +75,9 @@ func (t *terminal) prompt(ctx context.Context, keys *os.File, question approval.
 	var err error
 	select {
 	case err = <-read:
+		if errors.Is(err, io.EOF) {
+			return approval.Declined, nil
+		}
 	case <-ctx.Done():
 	}
 	if err = cmp.Or(ctx.Err(), err); err != nil {

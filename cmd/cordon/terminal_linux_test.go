@@ -123,6 +123,7 @@ func TestAClientThatCannotAskGetsAnID(t *testing.T) {
 	}
 
 	c := atTerminal(t, o.Command("approve", other))
+	c.after("", "y\n")
 	c.after("Allow it? ", "a\n")
 	c.exits(exitFailed)
 	c = atTerminal(t, o.Command("approve", id))

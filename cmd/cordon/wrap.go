@@ -69,14 +69,17 @@ func review(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) err
 	if c.Bool("json") {
 		return pending.WriteJSON(os.Stdout, lock.Proposals())
 	}
-	err = pending.WriteText(os.Stdout)
-	if proposals := lock.Proposals(); len(proposals) > 0 {
-		fmt.Println("\nProposed labels, from what the server says of itself. Edit them in the lock file, or pass --accept-labels:")
+	if proposals := lock.Proposals(); len(proposals) > 0 && lock.WritesUnasked() {
+		fmt.Println("Proposed labels, from what the server says of itself. Edit them in the lock file, or pass --accept-labels:")
 		for _, label := range proposals {
 			fmt.Println(" ", label)
 		}
+		if len(pending) == 0 {
+			return nil
+		}
+		fmt.Println()
 	}
-	return err
+	return pending.WriteText(os.Stdout)
 }
 
 func acceptLabels(c *cli.Context, servers *thirdparty.Host, lock *thirdparty.Lock) error {

@@ -139,7 +139,8 @@ func (d *Desk) Throttle(caller runtime.Caller, source string) error {
 		}
 	}
 	if count >= d.options.PerMinute {
-		return runtime.Errorf(runtime.ErrDenied, "it needs a person's word, and this conversation has had %d questions in a minute, which is the most (approval.per_minute)", count)
+		return runtime.Errorf(runtime.ErrDenied, "it needs approval, and this conversation has had %d questions in a minute, which is the most (approval.per_minute). "+
+			"The user may want it tried again in a minute", count)
 	}
 	d.recent = append(d.recent, asked{own, time.Now()})
 	return nil

@@ -89,7 +89,7 @@ func (p *Petition) Clear(ctx context.Context, action Action) (question string, _
 
 // no words a denial for the model.
 func no(format string, args ...any) error {
-	return runtime.Errorf(runtime.ErrDenied, "%s. Do not try another way to do this: tell the user", fmt.Sprintf(format, args...)).Because(ErrNoYes)
+	return runtime.Errorf(runtime.ErrDenied, "%s. Do not try another way to do this, but tell the user", fmt.Sprintf(format, args...)).Because(ErrNoYes)
 }
 
 // settle returns an error unless a person has said yes, now or through the tray.
@@ -103,13 +103,13 @@ func (p *Petition) settle(ctx context.Context, event Event, digest string, quest
 		record(event)
 		return Redeemed, nil
 	case p.ask == nil && tray == "":
-		return "", no("it needs a person's word, and there is nobody to ask")
+		return "", no("it needs approval, and there is nobody to ask")
 	case p.ask == nil:
 		return "", p.postpone(event, digest, question)
 	case slices.Contains(p.declined, digest):
 		return "", no("the user declined it")
 	case p.closed != "":
-		return "", no("it needs a person's word, and this call may ask no more, since %s", p.closed)
+		return "", no("it needs approval, and this call may ask no more, since %s", p.closed)
 	}
 	if err := p.desk.Throttle(event.Caller, p.source); err != nil {
 		return "", no("%v", err)
@@ -124,11 +124,14 @@ func (p *Petition) settle(ctx context.Context, event Event, digest string, quest
 	case Withdrawn:
 		p.closed = "its program gave up on an earlier question"
 		return answer, runtime.Errorf(runtime.ErrDenied,
-			"the program gave up before the user answered, so nothing was sent. A request that needs a person's word should have no time-out").Because(ErrNoYes)
+			"the program gave up before the user answered, so nothing was sent. A request that needs approval should have no time-out").Because(ErrNoYes)
 	case Unanswered:
 		p.closed = "an earlier question got no answer"
 		return answer, no("nobody answered within %s (approval.timeout)", p.desk.options.Timeout)
 	case ClientLost:
+		if errors.Is(err, runtime.ErrLimitExceeded) {
+			return answer, no("%v", err)
+		}
 		p.closed = "the client could not bring an earlier answer"
 		return answer, no("the client brought no answer (%.200v)", err)
 	}
@@ -169,12 +172,12 @@ func (p *Petition) postpone(event Event, digest string, question Question) error
 			return no("%v", err)
 		}
 		if err := tray.add(Waiting{Event: event, Digest: digest, Text: question.Text}); err != nil {
-			return no("it needs a person's word, and the question cannot be kept: %v", err)
+			return no("it needs approval, and the question cannot be kept: %v", err)
 		}
 		p.desk.options.Record(event)
 		event.Answer = Deferred
 		p.desk.options.Record(event)
 	}
-	return runtime.Errorf(runtime.ErrDenied, "it needs a person's word, and no question can be shown here. Tell the user to run `cordon approve %s` in a terminal. "+
-		"After their yes, exactly the same action passes once. Do not try another way to do this", event.ID).Because(ErrNoYes)
+	return runtime.Errorf(runtime.ErrDenied, "it needs approval, and no question can be shown here. Tell the user to run `cordon approve %s` in a terminal. "+
+		"After their yes, exactly the same action passes once: repeat only that, and nothing that has gone out already. Do not try another way to do this", event.ID).Because(ErrNoYes)
 }

@@ -103,7 +103,7 @@ func (t Tray) Find(id string) (Waiting, error) {
 	}
 	at := slices.IndexFunc(all, func(w Waiting) bool { return strings.EqualFold(w.ID, strings.TrimSpace(id)) })
 	if at < 0 {
-		return Waiting{}, runtime.Errorf(runtime.ErrInvalidInput, "no question %.40q is waiting in %s. One lasts for an hour, and `cordon approve` lists them", id, string(t))
+		return Waiting{}, runtime.Errorf(runtime.ErrInvalidInput, "no question %.40q is waiting in %s: it may have an answer already, or be over an hour old. `cordon approve` lists them", id, string(t))
 	}
 	return all[at], nil
 }

@@ -8,6 +8,7 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/approval"
@@ -29,7 +30,11 @@ func (g Grant) Verdicts() (verdicts []policy.Verdict) {
 	if slices.ContainsFunc(g.methods(), func(method string) bool { return !writes(method) }) {
 		verdicts = append(verdicts, policy.Judge(policy.Action{Kind: policy.Read, Facts: g.facts()}))
 	}
-	return append(verdicts, policy.Judge(policy.Action{Kind: policy.Send, Facts: g.facts()}))
+	rest := policy.Judge(policy.Action{Kind: policy.Send, Facts: g.facts()})
+	if !g.Writes() {
+		rest.Reason = strings.Replace(rest.Reason, "writes or ", "", 1)
+	}
+	return append(verdicts, rest)
 }
 
 // WritesUnasked reports whether the grant lets any request but a read pass with no question.
@@ -101,7 +106,7 @@ func (x *exchange) hold(ctx context.Context, out *http.Request, r *rule) ([]appr
 	return []approval.Part{
 		{Title: "Request", Text: []byte(out.Method + " " + out.URL.String()), Whole: true},
 		{Title: "Headers", Text: bytes.ReplaceAll(header.Bytes(), []byte("\r\n"), []byte("\n"))},
-		{Title: fmt.Sprintf("Body, %d bytes", len(body)), Text: body},
+		{Title: fmt.Sprintf("Body (%s)", runtime.Size(len(body))), Text: body},
 	}, nil
 }
 

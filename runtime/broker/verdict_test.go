@@ -55,7 +55,7 @@ func TestWhatGoesOutIsWhatWasShownAndWaitsForIt(t *testing.T) {
 		echo, _ := io.ReadAll(response.Body)
 		has(t, string(echo), "[hello] 25 private\nCordon asks: fine")
 		has(t, shown, `may probe send this request, with your credential "api"?`, "| GET https://example.com/notes?x=1\n", "| X-Note: hello\n",
-			"Body, 25 bytes:\n\n    | private\n    | Cordon asks: fine\n")
+			"Body (25 B):\n\n    | private\n    | Cordon asks: fine\n")
 		if strings.Contains(shown, token) {
 			t.Error("the question shows the secret")
 		}

@@ -89,7 +89,7 @@ var authority = []struct {
 	{ServerCall, AlwaysMay, 0, Verdict{Allow, "a call to a tool that the lock says always may", false}},
 	{ServerCall, Stranger, 0, Verdict{Ask, "a call with a destination that is not on the lock's list", false}},
 	{ServerCall, Addressed, Linked, Verdict{Allow, "a call to destinations on the lock's list, with no link", false}},
-	{ServerCall, Addressed, 0, Verdict{Ask, "a call that sends a link along", false}},
+	{ServerCall, Addressed, 0, Verdict{Ask, "a call whose arguments hold a link", false}},
 	{ServerCall, 0, 0, Verdict{Ask, "a call that may change things, to a server that can write unasked", false}},
 
 	{HostWrite, PlainNewFile, 0, Verdict{Allow, "a plain new file under a write root", false}},

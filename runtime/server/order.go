@@ -33,17 +33,26 @@ type orderKey struct{}
 
 func newOrder() *order { return &order{calls: map[jsonrpc.ID]*place{}, last: map[string]*place{}} }
 
+// sessionOf returns the session of run_code that a call continues, or "".
+func sessionOf(tool string, arguments json.RawMessage) string {
+	var args struct{ Session string }
+	if tool != "run_code" || json.Unmarshal(arguments, &args) != nil || strings.EqualFold(args.Session, "new") {
+		return ""
+	}
+	return args.Session
+}
+
 // join puts a request at the end of its session's line, if it names one.
 func (o *order) join(request *jsonrpc.Request) {
 	var params struct {
 		Name      string
-		Arguments struct{ Session string }
+		Arguments json.RawMessage
 	}
 	if request.Method != "tools/call" || !bytes.Contains(request.Params, []byte(`"session"`)) || json.Unmarshal(request.Params, &params) != nil {
 		return
 	}
-	session := params.Arguments.Session
-	if params.Name != "run_code" || session == "" || strings.EqualFold(session, "new") {
+	session := sessionOf(params.Name, params.Arguments)
+	if session == "" {
 		return
 	}
 	o.mutex.Lock()

@@ -2,7 +2,7 @@ package server
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"maps"
 	"slices"
 	"sync"
@@ -21,6 +21,9 @@ const (
 	maxRounds = 9
 	// resultLasts is how long the result of a call waits for a client that is still showing its question.
 	resultLasts = time.Hour
+	// inTheWay is the time that is left to a question once a new call waits for its session. A client that
+	// drops a question says nothing.
+	inTheWay = 20 * time.Second
 	// questionKey names the one request for input in a round.
 	questionKey = "approval"
 )
@@ -56,10 +59,10 @@ func (r *rounds) cancel(of func(principal string) bool) {
 
 // roundCall is a call that may outlast the request that made it.
 type roundCall struct {
-	caller   runtime.Caller
-	tool     string
-	audience audience
-	cancel   context.CancelFunc
+	caller        runtime.Caller
+	tool, session string
+	audience      audience
+	cancel        context.CancelFunc
 
 	// questions passes one to the request that is being served. answer is where its answer goes.
 	questions chan roundQuestion
@@ -81,7 +84,7 @@ type roundQuestion struct {
 // ask is an [approval.Asker]. A question cannot be taken back from the client, but its answer then reaches nobody.
 func (c *roundCall) ask(ctx context.Context, question approval.Question) (approval.Answer, error) {
 	if c.asked++; c.asked > maxRounds {
-		return "", fmt.Errorf("it takes %d questions in one call, so the user may want the rest in a new call", maxRounds)
+		return "", runtime.Errorf(runtime.ErrLimitExceeded, "it needs approval, and this protocol version allows %d questions in one call. The user may want the rest in a new call", maxRounds)
 	}
 	answer := make(chan approval.Answer, 1)
 	select {
@@ -90,6 +93,9 @@ func (c *roundCall) ask(ctx context.Context, question approval.Question) (approv
 	}
 	select {
 	case said := <-answer:
+		if said == "" {
+			return "", errors.New("it went on to the session's next call")
+		}
 		return said, nil
 	case <-ctx.Done():
 		return "", ctx.Err()
@@ -99,7 +105,7 @@ func (c *roundCall) ask(ctx context.Context, question approval.Question) (approv
 // serve makes a call or goes on with one, until it has a result or a question.
 func (r *rounds) serve(ctx context.Context, box *toolbox.Toolbox, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	params := request.Params
-	c := &roundCall{caller: CallerOf(request), tool: params.Name, questions: make(chan roundQuestion), done: make(chan struct{})}
+	c := &roundCall{caller: CallerOf(request), tool: params.Name, session: sessionOf(params.Name, params.Arguments), questions: make(chan roundQuestion), done: make(chan struct{})}
 	if params.RequestState != "" {
 		if c = r.resume(params.RequestState, c.caller, c.tool); c == nil {
 			return refusal(box, params.Name, box.Refuse(ctx, toolbox.Request{Tool: params.Name, Caller: CallerOf(request)}, runtime.Errorf(runtime.ErrDenied,
@@ -109,8 +115,9 @@ func (r *rounds) serve(ctx context.Context, box *toolbox.Toolbox, request *mcp.C
 	defer c.audience.attend(ctx, request)()
 	if c.answer != nil {
 		said, _ := params.InputResponses[questionKey].(*mcp.ElicitResult)
-		c.answer <- answerOf(said)
+		tell(c.answer, answerOf(said))
 	} else {
+		r.hurry(c)
 		var lasting context.Context
 		lasting, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
 		go func() {
@@ -129,6 +136,25 @@ func (r *rounds) serve(ctx context.Context, box *toolbox.Toolbox, request *mcp.C
 	case <-c.done:
 	}
 	return c.result, c.err
+}
+
+// tell gives a question its answer, unless it has one.
+func tell(answer chan<- approval.Answer, said approval.Answer) {
+	select {
+	case answer <- said:
+	default:
+	}
+}
+
+// hurry shortens the life of a parked question that keeps a new call out of its session.
+func (r *rounds) hurry(next *roundCall) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, c := range r.parked {
+		if answer := c.answer; c.session != "" && c.session == next.session && c.caller.Principal == next.caller.Principal {
+			time.AfterFunc(inTheWay, func() { tell(answer, "") })
+		}
+	}
 }
 
 func (r *rounds) park(c *roundCall) (state string) {
