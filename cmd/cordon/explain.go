@@ -91,7 +91,7 @@ func (h *host) explain(ctx context.Context, request toolbox.Request) (*explanati
 	only, _ := lock.ToolBehind(server, request.Tool)
 	for _, d := range lock.Definitions {
 		if d.Kind == thirdparty.Tool && d.Approved && (d.Name == only || strings.HasSuffix(request.Tool, ".json")) {
-			verdict, err := lock.Judge(d.Name, request.Args)
+			verdict, err := lock.Judge(d, request.Args)
 			if err != nil {
 				return nil, err
 			}

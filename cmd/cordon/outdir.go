@@ -26,6 +26,8 @@ type outDir struct {
 	path  string
 	root  *os.Root
 	force bool
+	// own holds the real paths of Cordon's own folders, folded.
+	own []string
 }
 
 // underGit matches a folded path through .git, also as Windows may spell that. Git runs what it finds there.
@@ -39,6 +41,9 @@ func openOutDir(c *cli.Context) (*outDir, error) {
 	}
 	if underGit.MatchString(pathname.Fold(resolved(dir.path))) {
 		return nil, runtime.Errorf(runtime.ErrDenied, "%s is under .git, where no sandbox's output goes: name another --out-dir", dir.path)
+	}
+	for _, own := range []string{xdg.Config(), xdg.Data(), xdg.State(), xdg.Cache()} {
+		dir.own = append(dir.own, pathname.Fold(resolved(own)))
 	}
 	err := os.MkdirAll(dir.path, 0o777)
 	if err == nil {
@@ -80,8 +85,8 @@ func (d *outDir) save(name string, data []byte) error {
 		return refuse(runtime.ErrDenied, "no sandbox's output goes under .git")
 	}
 	target := pathname.Fold(resolved(filepath.Join(d.path, name)))
-	for _, own := range []string{xdg.Config(), xdg.Data(), xdg.State(), xdg.Cache()} {
-		if pathname.Within(pathname.Fold(resolved(own)), target) {
+	for _, own := range d.own {
+		if pathname.Within(own, target) {
 			return refuse(runtime.ErrDenied, "no sandbox's output goes into Cordon's own folders, where it could grant or approve")
 		}
 	}

@@ -102,29 +102,32 @@ func (c *roundCall) ask(ctx context.Context, question approval.Question) (approv
 	}
 }
 
+// start makes the call, which the end of ctx does not cancel.
+func (c *roundCall) start(ctx context.Context, box *toolbox.Toolbox, request *mcp.CallToolRequest) {
+	ctx, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
+	go func() {
+		defer close(c.done)
+		defer c.cancel()
+		c.result, c.err = runtime.Recovering(c.tool, func() (*mcp.CallToolResult, error) { return call(ctx, box, request, c.ask, &c.audience) })
+	}()
+}
+
 // serve makes a call or goes on with one, until it has a result or a question.
 func (r *rounds) serve(ctx context.Context, box *toolbox.Toolbox, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
-	params := request.Params
-	c := &roundCall{caller: CallerOf(request), tool: params.Name, session: sessionOf(params.Name, params.Arguments), questions: make(chan roundQuestion), done: make(chan struct{})}
-	if params.RequestState != "" {
-		if c = r.resume(params.RequestState, c.caller, c.tool); c == nil {
-			return refusal(box, params.Name, box.Refuse(ctx, toolbox.Request{Tool: params.Name, Caller: CallerOf(request)}, runtime.Errorf(runtime.ErrDenied,
-				"no call is waiting for this answer, so it allows nothing. The call may have done part of its work: tell the user, and do not try another way"))), nil
-		}
-	}
-	defer c.audience.attend(ctx, request)()
-	if c.answer != nil {
+	params, caller := request.Params, CallerOf(request)
+	var c *roundCall
+	if params.RequestState == "" {
+		c = &roundCall{caller: caller, tool: params.Name, session: sessionOf(params.Name, params.Arguments), questions: make(chan roundQuestion), done: make(chan struct{})}
+		defer c.audience.attend(ctx, request)()
+		r.hurry(c)
+		c.start(ctx, box, request)
+	} else if c = r.resume(params.RequestState, caller, params.Name); c != nil {
+		defer c.audience.attend(ctx, request)()
 		said, _ := params.InputResponses[questionKey].(*mcp.ElicitResult)
 		tell(c.answer, answerOf(said))
 	} else {
-		r.hurry(c)
-		var lasting context.Context
-		lasting, c.cancel = context.WithCancel(context.WithoutCancel(ctx))
-		go func() {
-			defer close(c.done)
-			defer c.cancel()
-			c.result, c.err = runtime.Recovering(c.tool, func() (*mcp.CallToolResult, error) { return call(lasting, box, request, c.ask, &c.audience) })
-		}()
+		return refusal(box, params.Name, box.Refuse(ctx, toolbox.Request{Tool: params.Name, Caller: caller}, runtime.Errorf(runtime.ErrDenied,
+			"no call is waiting for this answer, so it allows nothing. The call may have done part of its work: tell the user, and do not try another way"))), nil
 	}
 	select {
 	case question := <-c.questions:
