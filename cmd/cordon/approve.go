@@ -14,19 +14,12 @@ import (
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
 	"github.com/cordon/cordon/runtime/approval"
-	"github.com/cordon/cordon/runtime/audit"
 )
 
 func tray() approval.Tray { return approval.Tray(filepath.Join(xdg.State(), "approvals")) }
 
 // wireApproval follows wireAudit.
 func wireApproval(h *host) error {
-	h.recordQuestion = func(approval.Event) {}
-	for _, observer := range h.dispatch.Observers {
-		if log, ok := observer.(*audit.Log); ok {
-			h.recordQuestion = log.Question
-		}
-	}
 	h.tools.Desk = approval.New(approval.Options{Settings: h.config.Approval, Tray: tray(), Record: h.recordQuestion})
 	return nil
 }

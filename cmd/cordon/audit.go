@@ -18,6 +18,7 @@ import (
 	"github.com/cordon/cordon/internal/inert"
 	"github.com/cordon/cordon/internal/xdg"
 	"github.com/cordon/cordon/runtime"
+	"github.com/cordon/cordon/runtime/approval"
 	"github.com/cordon/cordon/runtime/audit"
 	"github.com/cordon/cordon/runtime/config"
 	"github.com/cordon/cordon/runtime/telemetry"
@@ -41,7 +42,9 @@ func wireAudit(h *host) error {
 	options := h.config.Audit.Options
 	options.Dir = auditDir(h.config)
 	log := audit.New(options)
+	h.recordQuestion = func(approval.Event) {}
 	if !h.config.Audit.Disabled {
+		h.recordQuestion = log.Question
 		h.dispatch.Observers, h.closers = append(h.dispatch.Observers, log), append(h.closers, log.Close)
 	}
 	h.checks = append(h.checks, check{"audit", func(context.Context) []runtime.Finding {

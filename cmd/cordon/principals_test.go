@@ -31,13 +31,7 @@ func team(u *cordontest.User, settings string) string {
 
 func signIn(t testing.TB, url, token, version string) *mcp.ClientSession {
 	t.Helper()
-	client := mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, nil)
-	session, err := client.Connect(t.Context(), cordontest.Bearer(token).To(url), &mcp.ClientSessionOptions{ProtocolVersion: version})
-	if err != nil {
-		t.Fatal(err)
-	}
-	t.Cleanup(func() { _ = session.Close() })
-	return session
+	return connect(t, cordontest.Bearer(token).To(url), version, nil)
 }
 
 // send returns the status of an HTTP request, or 0 if it got none.

@@ -46,3 +46,11 @@ func Quote(data []byte, maxBytes, maxLines int) (quoted string, cut int) {
 	}
 	return out.String(), len(data)
 }
+
+// CutNote returns the line that goes below a quote to count what it cut, or "".
+func CutNote(cut int) string {
+	if cut == 0 {
+		return ""
+	}
+	return fmt.Sprintf("    [%d more bytes are not shown]\n", cut)
+}

@@ -66,9 +66,7 @@ func (a Action) question(parts []Part) Question {
 		if part.Title != "" {
 			fmt.Fprintf(&text, "\n%s:\n\n", part.Title)
 		}
-		if text.WriteString(quoted); cut > 0 {
-			fmt.Fprintf(&text, "    [%d more bytes are not shown]\n", cut)
-		}
+		text.WriteString(quoted + inert.CutNote(cut))
 		if lines -= strings.Count(quoted, "\n"); !part.Whole {
 			room -= len(quoted)
 		}
